@@ -1,0 +1,23 @@
+PYTHON ?= python3
+
+.PHONY: demo test
+
+demo: .venv/installed
+	.venv/bin/yolov1 demo
+
+test: .venv-dev/installed
+	.venv-dev/bin/ruff check
+	.venv-dev/bin/ruff format --check
+	.venv-dev/bin/mypy
+	.venv-dev/bin/lint-imports
+	.venv-dev/bin/pytest
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+.venv-dev/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-dev
+	.venv-dev/bin/pip install --quiet --no-compile --editable ".[dev]"
+	touch $@

@@ -1,0 +1,3 @@
+from yolov1.cli.app import main
+
+main()

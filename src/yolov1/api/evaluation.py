@@ -1,0 +1,181 @@
+"""`evaluate`, `compare` and `combine`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from yolov1.core.classes import match_classes
+from yolov1.core.detections import Detections
+from yolov1.core.errors import YoloError
+from yolov1.core.files import PathLike, write_file
+from yolov1.core.terminal import count_of, progress_bar, say
+from yolov1.datasets.dataset import Dataset, Sample
+from yolov1.datasets.reading import read_dataset, read_for_evaluation
+from yolov1.evaluation import results_file
+from yolov1.evaluation.combining import DEFAULT_WEIGHT, rescore
+from yolov1.evaluation.mistakes import similarity
+from yolov1.evaluation.scores import EVALUATION_CONF, Scores, score
+from yolov1.evaluation.tables import Found, Truth
+from yolov1.evaluation.voc import Matching, match
+from yolov1.inference.detector import Detector
+
+Groups = Sequence[Sequence[str]]
+
+
+def evaluate(
+    data: PathLike,
+    *,
+    model: PathLike | None = None,
+    split: str | None = None,
+    predictions: PathLike | None = None,
+    report: PathLike | None = None,
+    similar: Groups | None = None,
+    tile: bool = False,
+    device: str | None = None,
+    save_predictions: PathLike | None = None,
+    voc_results: PathLike | None = None,
+) -> Scores:
+    """Score a model, or any detector's `predictions` in COCO's results JSON.
+
+    The arguments are the options of `yolov1 eval`.
+    """
+    if model is not None and predictions is not None:
+        raise YoloError("give a model or predictions, not both")
+    detector = (
+        None if predictions else Detector(model, conf=EVALUATION_CONF, tile=tile, device=device)
+    )
+    dataset, split = read_for_evaluation(data, split, need_images=detector is not None)
+    samples = dataset.splits[split]
+    similarity(dataset.class_names, similar)  # a mistyped name is refused before the work
+    names: Sequence[str]
+    if detector:
+        name = "bundled model" if model is None else str(model)
+        found, names = _detect(detector, dataset, samples, name), detector.class_names
+    else:
+        name = Path(str(predictions)).name
+        found, names = _read(Path(str(predictions)), dataset, samples)
+    scores, matching = _score(name, found, names, dataset, samples, similar)
+    if save_predictions is not None:
+        results_file.write_results(Path(save_predictions), matching.found, dataset, samples)
+    if voc_results is not None:
+        results_file.write_voc_results(
+            Path(voc_results), matching.found, dataset.class_names, samples, split
+        )
+    if report is not None:
+        _write_report(Path(report), [(scores, matching)], dataset, split, similar)
+    return scores
+
+
+def compare(
+    data: PathLike,
+    predictions: Sequence[PathLike],
+    *,
+    split: str | None = None,
+    report: PathLike | None = None,
+    similar: Groups | None = None,
+) -> list[Scores]:
+    """Score several detectors' results; a report sets them side by side."""
+    dataset, split = read_for_evaluation(data, split, need_images=False)
+    samples, paths = dataset.splits[split], [Path(file) for file in predictions]
+    distinct = len({path.name for path in paths}) == len(paths)
+    evaluations = [
+        _score(
+            path.name if distinct else str(path),
+            *_read(path, dataset, samples),
+            dataset,
+            samples,
+            similar,
+        )
+        for path in paths
+    ]
+    if report is not None:
+        _write_report(Path(report), evaluations, dataset, split, similar)
+    return [scores for scores, _ in evaluations]
+
+
+def combine(
+    other: PathLike, yolo: PathLike, out: PathLike, *, weight: float = DEFAULT_WEIGHT
+) -> Path:
+    """Write `other`'s results with higher scores where `yolo`'s agree."""
+    inputs, out = [Path(other), Path(yolo)], Path(out)
+    records = rescore(
+        results_file.read_results(inputs[0]), results_file.read_results(inputs[1]), weight
+    )
+    if out.exists() and any(map(out.samefile, inputs)):
+        raise YoloError(f"{out}: is one of the inputs; choose another name")
+    write_file(out, json.dumps(records) + "\n")
+    return out
+
+
+def _detect(detector: Detector, dataset: Dataset, samples: Sequence[Sample], name: str) -> Found:
+    known = match_classes(dataset.class_names, detector.class_names) >= 0
+    if not known.any():
+        raise YoloError(
+            f"{name}: knows none of this data set's classes, such as '{dataset.class_names[0]}'"
+        )
+    if not known.all():
+        unknown = ", ".join(np.array(dataset.class_names)[~known])
+        say(f"warning: classes that the model lacks score 0: {unknown}")
+
+    results: dict[str, Detections] = {}
+    with progress_bar("detecting") as show:
+        images = [sample.image for sample in samples]
+        for frame, found in detector.stream(
+            images, lambda error: say(f"warning: {error}: counted as missed")
+        ):
+            results[frame.source] = found
+            show(len(results) / len(samples), "")
+    nothing = Detections(np.empty((0, 4)), np.empty(0), np.empty(0, int), detector.class_names)
+    return Found.of([results.get(str(image), nothing) for image in images])
+
+
+def _read(path: Path, dataset: Dataset, samples: Sequence[Sample]) -> tuple[Found, Sequence[str]]:
+    def all_classes() -> Sequence[str]:
+        # VOC declares no classes, and one split may lack some.
+        return (read_dataset(dataset.path) if dataset.format == "voc" else dataset).class_names
+
+    results = results_file.read_results(path)
+    image = results_file.picture_indices(results, samples)
+    if len(image) and (image < 0).all():
+        raise YoloError(
+            f"{path}: its image ids, such as {results.records[0]['image_id']}, are not this split's"
+        )
+    if strays := int((image < 0).sum()):
+        say(f"warning: {path}: left out {count_of(strays, 'result')} for other splits' pictures")
+    names, class_ids = results_file.predicted_classes(results, dataset, all_classes)
+    return Found(image, results.xyxy, class_ids, results.scores)[image >= 0], names
+
+
+def _score(
+    name: str,
+    found: Found,
+    names: Sequence[str],
+    dataset: Dataset,
+    samples: Sequence[Sample],
+    similar: Groups | None,
+) -> tuple[Scores, Matching]:
+    """`found` counts its classes in `names`."""
+    new_ids = match_classes(names, dataset.class_names)
+    left_out = tuple(name for name, new_id in zip(names, new_ids, strict=True) if new_id < 0)
+    found = replace(found, class_ids=new_ids[found.class_ids])
+    matching = match(found[found.class_ids >= 0], Truth.of(samples), len(dataset.class_names))
+    return score(name, matching, samples, dataset.class_names, similar, left_out), matching
+
+
+def _write_report(
+    folder: Path,
+    evaluations: Sequence[tuple[Scores, Matching]],
+    dataset: Dataset,
+    split: str,
+    similar: Groups | None,
+) -> None:
+    from yolov1.evaluation.report.page import render_report
+
+    title, names = f"{dataset.path.resolve().name}, {split}", dataset.class_names
+    page = render_report(
+        title, evaluations, dataset.splits[split], names, similarity(names, similar)
+    )
+    write_file(folder / "index.html", page)

@@ -1,0 +1,71 @@
+"""The `yolov1` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import yolov1
+from yolov1.cli import (
+    check,
+    combine,
+    demo,
+    detect,
+    evaluate,
+    explain,
+    export,
+    import_darknet,
+    pretrain,
+    train,
+)
+from yolov1.core.errors import YoloError, reason
+from yolov1.core.terminal import say
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.command()(detect.detect)
+app.command()(explain.explain)
+app.command()(check.check)
+app.command()(train.train)
+app.command()(pretrain.pretrain)
+app.command("eval")(evaluate.evaluate)
+app.command()(combine.combine)
+app.command()(export.export)
+app.command()(import_darknet.import_darknet)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(yolov1.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """YOLOv1: train on your own pictures in minutes, and detect fast on a plain CPU.
+
+    Start with: yolov1 demo
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
+    try:
+        app(prog_name="yolov1")
+    except YoloError as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        say(f"error: {error.filename or 'the system reports'}: {reason(error)}")
+        sys.exit(1)

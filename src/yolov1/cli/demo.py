@@ -1,0 +1,45 @@
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import yolov1
+from yolov1.core.model_paths import ASSETS
+from yolov1.core.terminal import printable
+
+_CREDITS = {
+    "astronaut.jpg": "NASA, public domain",
+    "cat.jpg": "Stefan van der Walt, CC0",
+    "cameraman.jpg": "Lav Varshney, CC0",
+}
+_TIMED_RUNS = 21
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where the pictures go.")] = Path(
+        "yolov1-demo"
+    ),
+) -> None:
+    """Detect objects in three bundled photographs.
+
+    Example: yolov1 demo
+    """
+    from yolov1.media.drawing import save_picture
+
+    detector = yolov1.Detector()
+    for name, credit in _CREDITS.items():
+        seconds = []
+        for _ in range(_TIMED_RUNS):
+            start = time.perf_counter()
+            found = detector(ASSETS / "photos" / name)
+            seconds.append(time.perf_counter() - start)
+        median = sorted(seconds)[_TIMED_RUNS // 2]
+        path = out / f"{Path(name).stem}-detected.jpg"
+        save_picture(found.draw(), path)
+        print(printable(f"{path}  (photograph: {credit})"))
+        print("  " + ", ".join(f"{item.name} {item.score:.2f}" for item in found))
+        print(
+            f"  {1000 * median:.1f} ms from JPEG file to boxes, {1 / median:.0f} pictures a second"
+        )
+    print("\nNow your own: yolov1 detect PICTURE --out found")

@@ -1,0 +1,117 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import yolov1
+from yolov1.cli import options
+from yolov1.core.terminal import count_of, printable, say, table
+
+if TYPE_CHECKING:
+    from yolov1.evaluation.scores import Scores
+
+
+def evaluate(
+    data: options.Data,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="[default: val; all of a COCO file]")
+    ] = None,
+    model: options.Model = None,
+    predictions: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Score these COCO results. Repeat it to compare detectors."),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="DIR", help="Write an HTML report with the mistakes.")
+    ] = None,
+    similar: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A,B",
+            help="A group of similar classes, for the error analysis. May be repeated.",
+        ),
+    ] = None,
+    save_predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the detections as COCO results.")
+    ] = None,
+    voc_results: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the VOC server's result files.")
+    ] = None,
+    tile: options.Tile = False,
+    device: options.Device = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a model, or any detector's results, by VOC's and COCO's rules.
+
+    Example: yolov1 eval cells/ --model runs/cells --split test --report report
+    """
+    options.at_most_one(model=model or tile, predictions=predictions)
+    groups = [options.comma_separated(group) for group in similar] if similar else None
+    if predictions and len(predictions) > 1:
+        options.at_most_one(several_predictions=True, saving=save_predictions or voc_results)
+        results = yolov1.compare(data, predictions, split=split, report=report, similar=groups)
+    else:
+        scores = yolov1.evaluate(
+            data,
+            model=model,
+            split=split,
+            predictions=predictions[0] if predictions else None,
+            report=report,
+            similar=groups,
+            tile=tile,
+            device=device,
+            save_predictions=save_predictions,
+            voc_results=voc_results,
+        )
+        results = [scores]
+    if as_json:
+        first, *others = map(asdict, results)
+        print(json.dumps(first | {"compared_with": others} if others else first))
+    else:
+        print("\n\n".join("\n".join(_describe(scores)) for scores in results))
+    if report:
+        say(f"Wrote {report / 'index.html'}")
+
+
+def _describe(scores: "Scores") -> list[str]:
+    def percent(*values: float | None) -> list[str]:
+        return ["-" if value is None else f"{100 * value:.1f}" for value in values]
+
+    classes = scores.per_class.items()
+    rows: list[list[object]] = [
+        ["class", "objects", "VOC07 11-point", "VOC all-point", "COCO AP", "best F1"],
+        *(
+            [name, c.objects, *percent(c.voc07_ap, c.voc_ap, c.coco_ap, c.best_f1)]
+            for name, c in classes
+        ),
+        [
+            "all",
+            sum(c.objects for _, c in classes),
+            *percent(scores.voc07_map, scores.voc_map, scores.coco_ap, scores.best_f1),
+        ],
+    ]
+    coco = percent(
+        scores.coco_ap50,
+        scores.coco_ap75,
+        scores.coco_ap_small,
+        scores.coco_ap_medium,
+        scores.coco_ap_large,
+    )
+    lines = [
+        printable(f"{scores.name} on {count_of(scores.images, 'picture')}"),
+        "",
+        *table(rows),
+        "",
+        "COCO: AP50 {}, AP75 {}; small {}, medium {}, large {}".format(*coco),
+        "Top detections: "
+        + ", ".join(f"{kind} {share:.1%}" for kind, share in scores.errors.items()),
+        f"Best threshold: --conf {scores.best_conf:.3f}, "
+        f"with precision {scores.precision:.1%} and recall {scores.recall:.1%}",
+    ]
+    if scores.classes_left_out:
+        lines.append(
+            printable(f"Left out, as the data set lacks them: {', '.join(scores.classes_left_out)}")
+        )
+    return lines

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import yolov1
+from yolov1.cli import options
+from yolov1.core.errors import YoloError
+from yolov1.core.terminal import say
+
+
+def explain(
+    image: Annotated[Path, Argument(metavar="IMAGE", help="A picture.")],
+    model: options.Model = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="[default: <picture>-explained.png]")
+    ] = None,
+    conf: options.Conf = None,
+) -> None:
+    """Draw how the grid's predictions become detections.
+
+    This is the paper's Figure 2, for any model and picture.
+
+    Example: yolov1 explain street.jpg
+    """
+    from yolov1.media.drawing import save_picture
+    from yolov1.media.explanation import explanation
+
+    detector = yolov1.Detector(model, conf=conf)
+    figure = explanation(image, detector.predict_grid(image), detector.spec.grid, detector(image))
+    out = out or Path(f"{image.stem}-explained.png")
+    if out.exists() and out.samefile(image):
+        raise YoloError(f"{out}: is the picture itself; choose another name")
+    save_picture(figure, out)
+    say(f"Wrote {out}")

@@ -1,0 +1,1 @@
+"""Boxes, detections, model descriptions and errors: what every other part shares."""

@@ -1,0 +1,52 @@
+"""Box geometry. A box is `xyxy`: left, top, right, bottom, in continuous 0-based coordinates."""
+
+import numpy as np
+
+from yolov1.core.arrays import Floats, Ints
+
+_NMS_BLOCK = 256
+
+
+def area(xyxy: Floats) -> Floats:
+    return (xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1])
+
+
+def intersection(a: Floats, b: Floats) -> Floats:
+    """The shared area of boxes whose leading dimensions broadcast."""
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.maximum(width, 0) * np.maximum(height, 0)
+
+
+def iou(a: Floats, b: Floats) -> Floats:
+    """Intersection over union; `iou(a[:, None], b)` gives every pair. Empty boxes give 0."""
+    shared = intersection(a, b)
+    return shared / np.maximum(area(a) + area(b) - shared, 1e-30)
+
+
+def to_xywh(xyxy: Floats) -> Floats:
+    """COCO's form: left, top, width, height."""
+    return np.concatenate([xyxy[..., :2], xyxy[..., 2:] - xyxy[..., :2]], axis=-1)
+
+
+def nms(xyxy: Floats, scores: Floats, class_ids: Ints, iou_limit: float) -> Ints:
+    """Indices of the boxes that survive per-class suppression, best first.
+
+    A kept box removes each later box of its class that overlaps it by more than `iou_limit`.
+    Of equal scores, the earlier box comes first.
+    """
+    order = np.argsort(-scores, kind="stable")
+    kept = np.zeros(len(order), dtype=bool)
+    for class_id in set(class_ids.tolist()):
+        waiting = order[class_ids[order] == class_id]
+        # Blocks keep the overlap matrix small, and most boxes fall to the first of them.
+        while len(waiting):
+            block = waiting[:_NMS_BLOCK]
+            apart = iou(xyxy[block, None], xyxy[waiting]) <= iou_limit
+            alive = np.ones(len(waiting), dtype=bool)
+            for row, index in enumerate(block):
+                if alive[row]:
+                    kept[index] = True
+                    alive &= apart[row]
+            waiting = waiting[_NMS_BLOCK:][alive[_NMS_BLOCK:]]
+    return order[kept[order]]

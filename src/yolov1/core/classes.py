@@ -1,0 +1,34 @@
+"""Class names, and matching them between models and data sets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from yolov1.core.arrays import Ints
+
+VOC_CLASSES = (
+    "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow",
+    "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train",
+    "tvmonitor",
+)  # fmt: skip
+
+
+def class_key(name: str) -> str:
+    """Names that differ only in case or in the spaces around them have the same key."""
+    return name.strip().casefold()
+
+
+def match_classes(names: Sequence[str], among: Sequence[str]) -> Ints:
+    """The index of each name in `among`, or -1. An exact match wins over one by key."""
+    exact = {name: index for index, name in enumerate(among)}
+    by_key = {class_key(name): index for name, index in reversed(exact.items())}
+    return np.array([exact.get(name, by_key.get(class_key(name), -1)) for name in names], dtype=int)
+
+
+def merge_classes(*lists: Sequence[str]) -> tuple[str, ...]:
+    """The first list, then whatever each later list adds."""
+    merged: list[str] = []
+    for names in lists:
+        known = match_classes(names, merged)
+        merged += dict.fromkeys(name for name, at in zip(names, known, strict=True) if at < 0)
+    return tuple(merged)

@@ -1,0 +1,55 @@
+"""What this process may use of the machine, and what its libraries may not."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CGROUP_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+@cache
+def usable_cores() -> int:
+    """The cores left to this process by its affinity mask and its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if _CGROUP_QUOTA.exists():
+        quota, period = _CGROUP_QUOTA.read_text().split()
+        if quota != "max":
+            return min(cores or 1, math.ceil(int(quota) / int(period)))
+    return cores or 1
+
+
+def map_in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+) -> Generator[Result, None, None]:
+    """`map`, in order, on all cores, and never more than a few items ahead of the consumer."""
+    workers = workers or usable_cores()
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 2 * workers:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def share_cores_politely() -> None:
+    """Call before importing PyTorch, whose spinning threads make a busy machine crawl."""
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
+def switch_off_telemetry() -> None:
+    """Call before importing OpenVINO, NNCF or ONNX Runtime, which otherwise report their use."""
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"

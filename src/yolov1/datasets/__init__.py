@@ -1,0 +1,1 @@
+"""Labelled pictures in VOC, YOLO or COCO form, read in place."""

@@ -1,0 +1,109 @@
+"""COCO JSON, as COCO itself, CVAT, Label Studio and Roboflow lay it out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from yolov1.core.classes import merge_classes
+from yolov1.core.errors import YoloError
+from yolov1.core.files import read_json
+from yolov1.datasets.dataset import Problem
+from yolov1.datasets.layout import Annotation, Entry, Label, LabelError, Layout, to_number
+from yolov1.datasets.pairing import locate
+from yolov1.datasets.splits import split_among, split_name
+
+_OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_")
+
+
+def read_coco_folder(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
+    layout = Layout("coco", {})
+    for file in files:
+        if file.suffix.lower() == ".json" and not file.name.startswith(_OTHER_TASKS):
+            split = _split_of(file, file.parts[len(root.parts) : -1])
+            if not (skip_test and split == "test") and _is_coco(content := read_json(file)):
+                _add_file(layout, file, split, content)
+    return layout if layout.splits else None
+
+
+def read_coco_file(file: Path) -> Layout:
+    if not _is_coco(content := read_json(file)):
+        raise YoloError(f"{file}: not COCO labels, which have 'images' and 'categories'")
+    layout = Layout("coco", {})
+    _add_file(layout, file, _split_of(file, file.parts[-2:-1]), content)
+    return layout
+
+
+def _is_coco(content: object) -> bool:
+    return isinstance(content, dict) and "images" in content and "categories" in content
+
+
+def _split_of(file: Path, folders: Sequence[str]) -> str:
+    return split_among([*re.split(r"[_.\- ]", file.stem), *folders])
+
+
+def _add_file(layout: Layout, file: Path, split: str, content: dict[str, Any]) -> None:
+    try:
+        categories = {int(c["id"]): str(c["name"]).strip() for c in content["categories"]}
+        objects = defaultdict(list)
+        for annotation in content.get("annotations") or []:
+            objects[str(annotation["image_id"])].append(annotation)
+        if len({str(image["id"]) for image in content["images"]}) < len(content["images"]):
+            raise YoloError(f"{file}: two images have the same id")
+        folders = _image_folders(file, split)
+        entries = []
+        for image in content["images"]:
+            name = str(image.get("file_name", image["id"]))
+            read = partial(_read_objects, image, objects.pop(str(image["id"]), []), categories)
+            path = locate(name, folders, picture=True) or file.parent / name
+            image_id = image["id"] if isinstance(image["id"], int) else str(image["id"])
+            entries.append(Entry(path, file, read, image_id, categories))
+    except KeyError as error:
+        raise YoloError(f"{file}: an image, category or annotation has no {error}") from error
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise YoloError(f"{file}: not COCO labels ({error})") from error
+    for image_id in objects:
+        layout.problems.append(Problem("warning", file, None, f"no image has the id {image_id}"))
+    layout.splits.setdefault(split, []).extend(entries)
+    names = [categories[category_id] for category_id in sorted(categories)]
+    layout.class_names = merge_classes(layout.class_names, names)
+
+
+def _image_folders(file: Path, split: str) -> list[Path]:
+    """Where this file's pictures may be. Its own split's folders come first: names can repeat."""
+    homes = [file.parent]
+    if file.parent.name.lower() in ("annotations", "labels"):
+        homes.append(file.parent.parent)
+    homes += [home / name for home in homes for name in ("images", "data", "JPEGImages")]
+    homes = [home for home in homes if home.is_dir()]
+    subset = file.stem.removeprefix("instances_")
+    own = [
+        folder
+        for home in homes
+        for folder in sorted(home.iterdir())
+        if folder.is_dir() and (folder.name == subset or split_name(folder.name) == split)
+    ]
+    return [*own, *(folder / "images" for folder in own), *homes]
+
+
+def _read_objects(
+    image: dict[str, Any], objects: list[dict[str, Any]], categories: dict[int, str], _file: Path
+) -> Annotation:
+    labels = []
+    for item in objects:
+        where = f"annotation {item.get('id', '?')} of image {image['id']}"
+        bbox = item.get("bbox")
+        if not isinstance(bbox, list) or len(bbox) != 4:
+            raise LabelError(f"{where}: 'bbox' should be [x, y, width, height]")
+        x, y, width, height = (to_number(value, f"{where}: 'bbox'") for value in bbox)
+        category_id = int(to_number(item.get("category_id"), f"{where}: 'category_id'"))
+        if category_id not in categories:
+            raise LabelError(f"{where}: no category has the id {category_id}")
+        area = to_number(item.get("area") or width * height, f"{where}: 'area'")
+        crowd = item.get("iscrowd") in (1, "1")
+        xyxy = (x, y, x + width, y + height)
+        labels.append(Label(categories[category_id], xyxy, crowd=crowd, area=area))
+    width, height = (to_number(image.get(side) or 0, f"'{side}'") for side in ("width", "height"))
+    return Annotation(labels, (width, height))

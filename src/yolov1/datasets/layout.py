@@ -1,0 +1,65 @@
+"""What a format's reader returns: where the pictures are, and how to read each one's labels."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from yolov1.datasets.dataset import Problem
+
+
+class Label(NamedTuple):
+    """One object, as its file states it."""
+
+    name: str
+    xyxy: tuple[float, float, float, float]
+    line: int | None = None
+    difficult: bool = False
+    crowd: bool = False
+    area: float | None = None
+
+
+class Annotation(NamedTuple):
+    labels: Sequence[Label] = ()
+    stated_size: tuple[float, float] | None = None
+    normalised: bool = False
+    """Whether boxes are fractions of the picture."""
+
+
+class LabelError(Exception):
+    """A label file that cannot be understood."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class Entry(NamedTuple):
+    """A picture whose labels have not been read yet."""
+
+    image: Path
+    label_file: Path | None
+    read: Callable[[Path], Annotation]
+    image_id: int | str | None = None
+    categories: dict[int, str] | None = None
+
+
+@dataclass
+class Layout:
+    format: str
+    splits: dict[str, list[Entry]]
+    """Pictures that the data set puts in no split are under `splits.UNSPLIT`."""
+    class_names: tuple[str, ...] = ()
+    """The declared classes. Further ones are learned from the labels."""
+    problems: list[Problem] = field(default_factory=list)
+
+
+def to_number(value: object, what: str, line: int | None = None) -> float:
+    try:
+        number = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) < 1e15:
+        raise LabelError(f"{what} should be a number, not {value!r:.40}", line)
+    return number

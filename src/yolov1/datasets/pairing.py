@@ -1,0 +1,84 @@
+"""Finding each picture's label file, and the files that a list points to."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from yolov1.datasets.dataset import Problem
+from yolov1.datasets.layout import Annotation, Entry
+from yolov1.datasets.splits import split_among
+from yolov1.media.images import is_image
+
+_ROLE_FOLDERS = {"images", "jpegimages", "img", "imgs", "labels", "annotations", "xml", "xmls"}
+
+
+def pair_files(
+    images: Sequence[Path],
+    label_files: Sequence[Path],
+    root: Path,
+    read: Callable[[Path], Annotation],
+    problems: list[Problem],
+) -> list[Entry]:
+    """An entry for each picture. Names inside label files are often stale, and play no part.
+
+    A label belongs to the picture with the same path, once folders such as `images` and `labels`
+    are left out, or else to the only unlabelled picture of that name in its split.
+    """
+    label_of: dict[Path, Path | None] = dict.fromkeys(images)
+    orphans = list(label_files)
+    for key in (_by_path, _by_name):
+        candidates = defaultdict(list)
+        for image in (image for image, label in label_of.items() if label is None):
+            for name in (image.stem, image.name):  # x.xml, and x.jpg.xml
+                candidates[key(image, name, root)].append(image)
+        waiting, orphans = orphans, []
+        for label in waiting:
+            matches = candidates.get(key(label, label.stem, root), [])
+            if not matches:
+                orphans.append(label)
+            elif len(matches) > 1:
+                message = f"could label either {matches[0]} or {matches[1]}; rename one"
+                problems.append(Problem("error", label, None, message))
+            elif other := label_of[matches[0]]:
+                message = f"labels the same picture as {other}; remove one"
+                problems.append(Problem("error", label, None, message))
+            else:
+                label_of[matches[0]] = label
+    problems += [Problem("warning", label, None, "a label without a picture") for label in orphans]
+    return [Entry(image, label, read) for image, label in label_of.items()]
+
+
+def _by_path(file: Path, name: str, root: Path) -> str:
+    folders = file.parts[len(root.parts) : -1]
+    kept = [folder for folder in folders if folder.lower() not in _ROLE_FOLDERS]
+    return comparable("/".join([*kept, name]))
+
+
+def _by_name(file: Path, name: str, root: Path) -> str:
+    return comparable(f"{split_among(file.parts[len(root.parts) : -1])}/{name}")
+
+
+def comparable(path: str) -> str:
+    """A path as macOS, Windows and Linux would all write it."""
+    return unicodedata.normalize("NFC", path).replace("\\", "/")
+
+
+def locate(stated: str, bases: Sequence[Path], *, picture: bool = False) -> Path | None:
+    """The file or folder that a path means, though it may come from another computer.
+
+    The longest tail of the path that exists below one of `bases` is taken. An absolute path is
+    followed only after that, so that a copied data set does not read from its original.
+    """
+    path = stated.strip().replace("\\", "/")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    tails = [base.joinpath(*parts[start:]) for start in range(len(parts) or 1) for base in bases]
+    as_stated = [Path(path)] if Path(path).is_absolute() else []
+    # A tail of one name, such as "images", says too little to outrank a path that exists.
+    for candidate in (*tails[: -len(bases)], *as_stated, *tails[-len(bases) :]):
+        try:
+            if candidate.is_file() and is_image(candidate) if picture else candidate.exists():
+                return candidate
+        except OSError:  # a name too long to be a file's
+            continue
+    return None

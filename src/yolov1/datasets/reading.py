@@ -1,0 +1,122 @@
+"""Recognising a data set's format, and reading the splits that are asked for."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from yolov1.core import limits
+from yolov1.core.classes import class_key, match_classes, merge_classes
+from yolov1.core.errors import YoloError
+from yolov1.core.files import PathLike, walk_files
+from yolov1.core.model_paths import RUN_SETTINGS
+from yolov1.datasets.coco import read_coco_file, read_coco_folder
+from yolov1.datasets.dataset import Dataset, Problem, Sample, warn_of
+from yolov1.datasets.layout import Layout
+from yolov1.datasets.samples import read_sample
+from yolov1.datasets.splits import complete_splits, split_name
+from yolov1.datasets.voc import read_voc
+from yolov1.datasets.yolo import read_config_file, read_configured, read_unconfigured
+from yolov1.datasets.yolo_config import CONFIG_SUFFIXES
+
+# Each returns None for a folder that is not in its format; the first to accept it reads it.
+_FOLDER_READERS = (read_configured, read_voc, read_coco_folder, read_unconfigured)
+
+
+def read_dataset(data: PathLike) -> Dataset:
+    """Read all splits of a folder, `data.yaml`, `.data` or COCO file."""
+    layout = find_layout(data)
+    return load_splits(data, layout, list(layout.splits))
+
+
+def read_for_evaluation(
+    data: PathLike, split: str | None, need_images: bool
+) -> tuple[Dataset, str]:
+    """One split and its name: by default all of a COCO file, or else `val`, or else `test`."""
+    layout = find_layout(data)
+    if split is None and Path(data).is_file() and layout.format == "coco":
+        layout.splits = {"all": [entry for entries in layout.splits.values() for entry in entries]}
+    usual = next((name for name in ("val", "test") if name in layout.splits), None)
+    split = split_name(split or usual or next(iter(layout.splits), "val"))
+    dataset = load_splits(data, layout, [split], need_images)
+    dataset.raise_on_errors()
+    warn_of(dataset.problems)
+    if all(sample.ignored.all() for sample in dataset.splits[split]):
+        raise YoloError(f"{data}: the split '{split}' has no labelled object to find")
+    return dataset, split
+
+
+def find_layout(data: PathLike, skip_test: bool = False) -> Layout:
+    path = Path(os.path.abspath(data))
+    if path.is_dir():
+        files = _without_runs(list(walk_files(path)))
+        layouts = (reader(path, files, skip_test) for reader in _FOLDER_READERS)
+        layout = next((layout for layout in layouts if layout), None)
+        if layout is None:
+            raise YoloError(f"{data}: found no labels in VOC XML, YOLO text or COCO JSON form")
+    elif not path.exists():
+        raise YoloError(f"{data}: no such file or folder")
+    elif path.suffix.lower() == ".json":
+        layout = read_coco_file(path)
+    elif path.suffix.lower() in CONFIG_SUFFIXES:
+        layout = read_config_file(path, skip_test)
+    else:
+        raise YoloError(f"{data}: not a data set; expected a folder, data.yaml, .data or .json")
+    complete_splits(layout)
+    return layout
+
+
+def load_splits(
+    data: PathLike, layout: Layout, names: list[str], need_images: bool = True
+) -> Dataset:
+    for name in names:
+        if name not in layout.splits:
+            raise YoloError(f"{data}: has no split '{name}', only {', '.join(layout.splits)}")
+    entries = {(e.image, e.image_id): e for name in names for e in layout.splits[name]}
+    problems, class_ids = list(layout.problems), dict[str, int]()
+    samples: dict[object, Sample] = {}
+    for key, entry in entries.items():
+        if sample := read_sample(entry, class_ids, problems, need_images):
+            samples[key] = sample
+
+    class_names = _class_names(layout.class_names, class_ids)
+    if len(class_names) > limits.CLASSES:
+        raise YoloError(f"{data}: more classes than the limit of {limits.CLASSES:,}")
+    problems += _near_duplicates([*layout.class_names, *class_ids], class_names, Path(data))
+    new_ids = match_classes(list(class_ids), class_names)
+    samples = {key: sample.with_class_ids(new_ids) for key, sample in samples.items()}
+    splits = {
+        name: [
+            samples[key] for e in layout.splits[name] if (key := (e.image, e.image_id)) in samples
+        ]
+        for name in names
+    }
+    categories = next((entry.categories for entry in entries.values()), None) or {}
+    return Dataset(Path(data), layout.format, class_names, splits, problems, categories)
+
+
+def _without_runs(files: list[Path]) -> list[Path]:
+    """A run's pictures are not part of the data set, even where its folder is."""
+    runs = {file.parent for file in files if file.name == RUN_SETTINGS}
+    return [file for file in files if file.parent not in runs] if runs else files
+
+
+def _class_names(declared: tuple[str, ...], seen: Iterable[str]) -> tuple[str, ...]:
+    """The declared classes, then the others in order: numbers by value, names by alphabet."""
+
+    def order(name: str) -> str:
+        return name.zfill(20) if name.isdecimal() else class_key(name)
+
+    first_spellings = {class_key(name): name for name in reversed(list(seen))}
+    return merge_classes(declared, sorted(first_spellings.values(), key=order))
+
+
+def _near_duplicates(spellings: list[str], classes: tuple[str, ...], path: Path) -> list[Problem]:
+    first: dict[str, str] = {}
+    problems = []
+    for name in dict.fromkeys(spellings):
+        letters = "".join(filter(str.isalnum, class_key(name))).removesuffix("s") or name
+        if (other := first.setdefault(letters, name)) != name:
+            outcome = "kept apart" if name in classes and other in classes else "taken as one"
+            message = f"the classes '{other}' and '{name}' look alike: {outcome}"
+            problems.append(Problem("warning", path, None, message))
+    return problems

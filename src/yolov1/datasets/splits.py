@@ -1,0 +1,68 @@
+"""Naming splits, and making them where a data set has none."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from yolov1.datasets.dataset import Problem
+from yolov1.datasets.layout import Entry, Layout
+
+UNSPLIT = ""
+STANDARD = ("train", "val", "test", "trainval")
+
+_VALIDATION_SHARE = 0.2
+_ALIASES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_DECORATION = re.compile(r"^obj_|_data$|\d+$")  # obj_train_data, val2017
+
+
+def split_name(name: str) -> str:
+    """The standard name for a split's folder, list or key; any other name stays."""
+    bare = _DECORATION.sub("", name.lower())
+    bare = _ALIASES.get(bare, bare)
+    return bare if bare in STANDARD else name
+
+
+def split_among(words: Iterable[str]) -> str:
+    """The split that the first telling word names."""
+    return next((name for name in map(split_name, words) if name in STANDARD), UNSPLIT)
+
+
+def group_by_folder(entries: Iterable[Entry], root: Path) -> dict[str, list[Entry]]:
+    splits = defaultdict(list)
+    for entry in entries:
+        splits[split_among(entry.image.parts[len(root.parts) : -1])].append(entry)
+    return dict(splits)
+
+
+def complete_splits(layout: Layout) -> None:
+    """See that a data set with pictures to train on has `train` and `val`."""
+    splits = layout.splits
+    loose = splits.pop(UNSPLIT, [])
+    if loose and "train" in splits:
+        message = f"in no split's folder: left out ({len(loose)} such pictures)"
+        layout.problems.append(Problem("warning", loose[0].image, None, message))
+    elif loose:
+        splits["train"] = loose
+    elif not splits.keys() & STANDARD:  # such as the one list "default" of a CVAT export
+        splits["train"] = list({e.image: e for part in splits.values() for e in part}.values())
+    elif "train" not in splits and "trainval" in splits:
+        held_out = {entry.image for entry in splits.get("val", [])}
+        splits["train"] = [entry for entry in splits["trainval"] if entry.image not in held_out]
+    if "train" in splits and not splits.get("val"):
+        splits["train"], splits["val"] = _hold_out(splits["train"])
+
+
+def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """By a hash of the name, so that the format, the place and later additions hardly matter."""
+
+    def rank(entry: Entry) -> bytes:
+        return hashlib.sha256(entry.image.stem.encode(errors="replace")).digest()
+
+    count = max(round(len(entries) * _VALIDATION_SHARE), min(1, len(entries) - 1), 0)
+    held_out = {entry.image for entry in sorted(entries, key=rank)[:count]}
+    return (
+        [entry for entry in entries if entry.image not in held_out],
+        [entry for entry in entries if entry.image in held_out],
+    )

@@ -1,0 +1,77 @@
+"""The files that describe a YOLO data set: `data.yaml`, Darknet's `.data`, and lists of names."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from yolov1.core.errors import YoloError
+from yolov1.core.files import read_text
+from yolov1.datasets.pairing import locate
+from yolov1.datasets.splits import STANDARD, split_name
+
+CONFIG_SUFFIXES = (".yaml", ".yml", ".data")
+
+
+class Config(NamedTuple):
+    names: tuple[str, ...]
+    splits: dict[str, list[str]]
+    """Folders of pictures or lists of them, as stated."""
+    base: str = ""
+    keypoints: bool = False
+
+
+def read_config(path: Path) -> Config:
+    fields = _read_data_file(path) if path.suffix.lower() == ".data" else _read_yaml(path)
+    splits = {}
+    for key, value in fields.items():
+        places = value if isinstance(value, list) else [value]
+        if split_name(key) in STANDARD and value not in ("", "null", "~", []):
+            if not all(isinstance(place, str) for place in places):
+                raise YoloError(f"{path}: '{key}' should be a path or a list of paths")
+            splits[split_name(key)] = places
+    base = fields.get("path")
+    names = _names(fields.get("names", []), path)
+    return Config(names, splits, base if isinstance(base, str) else "", "kpt_shape" in fields)
+
+
+def read_names(path: Path) -> tuple[str, ...]:
+    names = [line.strip() for line in read_text(path).strip().splitlines()]
+    if "" in names:  # tools disagree on whether such a line takes an id
+        raise YoloError(f"{path}: a blank line between class names makes their ids unclear")
+    return tuple(names)
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        # BaseLoader keeps every value as text: a class called "no" or "007" stays that.
+        fields = yaml.load(read_text(path), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}:{mark.line + 1}" if mark else path
+        raise YoloError(
+            f"{place}: not valid YAML ({getattr(error, 'problem', 'unreadable')})"
+        ) from error
+    if not isinstance(fields, dict) or "names" not in fields:
+        raise YoloError(f"{path}: has no 'names', the list of classes")
+    return fields
+
+
+def _read_data_file(path: Path) -> dict[str, Any]:
+    pairs = (line.partition("=") for line in read_text(path).splitlines())
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _names(names: object, path: Path) -> tuple[str, ...]:
+    if isinstance(names, str):
+        file = locate(names, [path.parent])
+        if file is None or not file.is_file():
+            raise YoloError(f"{path}: 'names' is not a list, and there is no file {names}")
+        return read_names(file)
+    if isinstance(names, dict):
+        if set(names) != {str(index) for index in range(len(names))}:
+            raise YoloError(f"{path}: the ids in 'names' must run from 0 without gaps")
+        names = [names[str(index)] for index in range(len(names))]
+    if not isinstance(names, list) or not all(isinstance(n, str) and n.strip() for n in names):
+        raise YoloError(f"{path}: 'names' should be a list of class names")
+    return tuple(name.strip() for name in names)

@@ -1,0 +1,52 @@
+"""The paper's Table 2: another detector's boxes gain where YOLO agrees with them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from yolov1.core.arrays import Ints
+from yolov1.core.classes import class_key
+from yolov1.core.errors import YoloError
+from yolov1.evaluation.results_file import Results
+from yolov1.evaluation.tables import Found, overlapping
+
+DEFAULT_WEIGHT = 0.5
+
+_AGREEMENT_IOU = 0.5
+
+
+def rescore(other: Results, yolo: Results, weight: float = DEFAULT_WEIGHT) -> list[dict[str, Any]]:
+    """`other`'s records with the score (own + weight x agreement) / (1 + weight).
+
+    Agreement is the largest score x IoU among YOLO's boxes of that class that overlap by half or
+    more. The paper names these ingredients but no formula; this one is ours.
+    """
+    images = _shared_ids(other, yolo, "file_name", "image_id", str)
+    classes = _shared_ids(other, yolo, "category_name", "category_id", class_key)
+    if len(other.records) and len(yolo.records) and not np.isin(*images).any():
+        raise YoloError(f"{other.path} and {yolo.path} have no picture in common")
+    theirs, ours = (
+        Found(images[n], r.xyxy, classes[n], r.scores) for n, r in enumerate((other, yolo))
+    )
+    left, right, overlap = overlapping(theirs, ours, _AGREEMENT_IOU)
+    agreement = np.zeros(len(theirs))
+    np.maximum.at(agreement, left, overlap * ours.scores[right])
+    scores = (theirs.scores + weight * agreement) / (1 + weight)
+    return [
+        {**record, "score": score}
+        for record, score in zip(other.records, scores.tolist(), strict=True)
+    ]
+
+
+def _shared_ids(
+    a: Results, b: Results, name_field: str, id_field: str, key: Callable[[str], str]
+) -> tuple[Ints, Ints]:
+    """One numbering for both files: by name if both have names, and otherwise by id."""
+    field = name_field if a.column(name_field) and b.column(name_field) else id_field
+    ids: dict[str, int] = {}
+    first, second = (
+        np.array([ids.setdefault(key(str(value)), len(ids)) for value in values], dtype=int)[rows]
+        for values, rows in (a.required(field), b.required(field))
+    )
+    return first, second

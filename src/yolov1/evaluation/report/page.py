@@ -1,0 +1,66 @@
+"""Filling in the report's template."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from yolov1.core.arrays import Flags, Ints
+from yolov1.datasets.dataset import Sample
+from yolov1.evaluation.mistakes import confusion
+from yolov1.evaluation.report.galleries import galleries
+from yolov1.evaluation.scores import Scores
+from yolov1.evaluation.voc import Curve, Matching
+
+_CLASSES_PICTURED = 40
+
+
+def render_report(
+    title: str,
+    evaluations: Sequence[tuple[Scores, Matching]],
+    samples: Sequence[Sample],
+    class_names: Sequence[str],
+    similar: Flags,
+) -> str:
+    """Several evaluations of the same samples stand side by side."""
+    per_class = evaluations[0][0].per_class
+    weakest = sorted(per_class, key=lambda name: per_class[name].voc_ap)[:_CLASSES_PICTURED]
+    pictured = np.array([index for index, name in enumerate(class_names) if name in weakest])
+    detectors = [
+        {
+            "scores": scores,
+            "curve": _points(matching.overall_curve()),
+            "curves": [_points(matching.curves[class_id]) for class_id in pictured],
+            "confusion": _shaded(confusion(matching, scores.best_conf), pictured),
+            "galleries": galleries(matching, samples, scores.best_conf, similar, pictured),
+        }
+        for scores, matching in evaluations
+    ]
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["percent"] = lambda value: "-" if value is None else f"{100 * value:.1f}"
+    return templates.get_template("report.html").render(
+        title=title, detectors=detectors, pictured=[class_names[class_id] for class_id in pictured]
+    )
+
+
+def _points(curve: Curve) -> str:
+    """The precision envelope as SVG points in a square of 100."""
+    reached = float(curve.recall.max(initial=0))
+    recalls = np.linspace(0, reached, 60)
+    precisions = np.append(curve.envelope, 0)[np.searchsorted(curve.recall, recalls)]
+    corners = [*zip(recalls, precisions, strict=True), (reached, 0)]
+    return " ".join(f"{100 * x:.1f},{100 - 100 * y:.1f}" for x, y in corners)
+
+
+def _shaded(matrix: Ints, class_ids: Ints) -> list[list[tuple[int, float]]]:
+    """Each count with its share of its row."""
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+    kept = [*class_ids, -1]
+    return [[(int(matrix[row, column]), shares[row, column]) for column in kept] for row in kept]

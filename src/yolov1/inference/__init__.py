@@ -1,0 +1,1 @@
+"""Running a model on pictures, folders and video."""

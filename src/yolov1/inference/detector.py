@@ -1,0 +1,188 @@
+"""The detector: a model, its thresholds, and the way from a picture to boxes."""
+
+import warnings
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from yolov1.core.arrays import Pixels
+from yolov1.core.classes import match_classes
+from yolov1.core.detections import Detections
+from yolov1.core.errors import YoloError, needs_extra
+from yolov1.core.files import PathLike
+from yolov1.core.grid import GridPrediction, select
+from yolov1.core.machine import map_in_threads
+from yolov1.core.model_paths import find_model, is_deployable
+from yolov1.core.spec import ModelSpec
+from yolov1.inference.openvino_runtime import OpenVinoRuntime
+from yolov1.inference.result import Result
+from yolov1.inference.tiling import Window, merge_tiles, tile_windows
+from yolov1.media.frames import Content, Frame, Still
+from yolov1.media.images import ImageLike
+from yolov1.media.resize import resize
+from yolov1.media.sources import Input, Sources, find_inputs, is_single
+
+
+class Runtime(Protocol):
+    spec: ModelSpec
+
+    def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction: ...
+
+
+class Detector:
+    """Finds objects in pictures. One detector may be shared between threads.
+
+    Args:
+        model: A model's folder, `.onnx` file or `.safetensors` file; the bundled model if None.
+        conf: Keep scores above this. The default is the model's own.
+        iou: Of two boxes of a class that overlap by more than this, keep the better.
+        classes: Keep only these classes, by name.
+        tile: Also look at overlapping tiles, for small objects in large pictures.
+        device: `cpu`, `cuda` or `cuda:N`. A GPU runs the `.safetensors` form.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | None = None,
+        *,
+        conf: float | None = None,
+        iou: float | None = None,
+        classes: Iterable[str] | None = None,
+        tile: bool = False,
+        device: str | None = None,
+    ) -> None:
+        for name, value in (("conf", conf), ("iou", iou)):
+            if value is not None and not 0 <= value <= 1:
+                raise YoloError(f"{name} must lie between 0 and 1, not {value}")
+        self._runtime = _load(find_model(model, trainable=device not in (None, "cpu")), device)
+        self.spec = self._runtime.spec
+        self.class_names = self.spec.class_names
+        self.conf = self.spec.conf if conf is None else conf
+        self.iou = self.spec.iou if iou is None else iou
+        self.tile = tile
+        self._wanted = None if classes is None else _class_ids(classes, self.class_names)
+
+    def __call__(self, image: ImageLike) -> Result:
+        """Detect in a path, a PIL image or an RGB array."""
+        return self._detect(Still(image), in_parallel=False)
+
+    def predict_grid(self, image: ImageLike) -> GridPrediction:
+        """The network's prediction for each cell, before threshold and NMS."""
+        return self._runtime.predict(
+            Still(image).resized(self.spec.input_size, self.spec.resize)[0]
+        )
+
+    def stream(
+        self, sources: Sources, on_error: Callable[[YoloError], None] | None = None
+    ) -> Generator[tuple[Frame, Result], None, None]:
+        """Detect in files, folders, patterns, videos, cameras or streams, in order, on all cores.
+
+        What cannot be read is passed to `on_error` and skipped. Without `on_error`, it is a
+        warning if it is one of several, and otherwise an exception.
+        """
+        inputs: Iterable[Input]
+        if is_single(sources):
+            inputs = list(find_inputs(sources, on_error or _raise))
+            on_error = on_error or (_raise if len(inputs) == 1 else _warn)
+        else:
+            inputs = find_inputs(sources, on_error := on_error or _warn)
+        return self.stream_inputs(inputs, on_error)
+
+    def stream_inputs(
+        self, inputs: Iterable[Input], on_error: Callable[[YoloError], None]
+    ) -> Generator[tuple[Frame, Result], None, None]:
+        """`stream`, for a caller that has found its inputs already."""
+        for is_remote, group in groupby(
+            inputs, lambda item: item.is_video and not item.origin.file
+        ):
+            for batch in ([item] for item in group) if is_remote else [group]:
+                for outcome in self._pipeline(_frames(batch)):
+                    if isinstance(outcome, YoloError):
+                        on_error(outcome)
+                    else:
+                        yield outcome
+
+    def _pipeline(
+        self, frames: Generator[Frame | YoloError, None, None]
+    ) -> Generator[tuple[Frame, Result] | YoloError, None, None]:
+        def attempt(
+            frame: Frame | YoloError, in_parallel: bool = True
+        ) -> tuple[Frame, Result] | YoloError:
+            if isinstance(frame, YoloError):
+                return frame
+            try:
+                return frame, self._detect(frame.content, in_parallel)
+            except YoloError as error:
+                return error
+
+        with closing(frames):
+            first = next(frames)
+            # Working ahead on a live source would only add delay. Tiles are shared out themselves.
+            if self.tile or (isinstance(first, Frame) and first.origin.live):
+                yield from (attempt(frame, in_parallel=False) for frame in chain([first], frames))
+            else:
+                yield from map_in_threads(attempt, chain([first], frames))
+
+    def _detect(self, content: Content, in_parallel: bool) -> Result:
+        if self.tile:
+            pixels = content.pixels()
+            size_px = pixels.shape[1], pixels.shape[0]
+            found = self._find_in_tiles(pixels, tile_windows(size_px, max(self.spec.input_size)))
+        else:
+            pixels, size_px = content.resized(self.spec.input_size, self.spec.resize)
+            found = self._find(pixels, size_px, in_parallel)
+        if self._wanted is not None:
+            found = found[np.isin(found.class_ids, self._wanted)]
+        image = content.image if isinstance(content, Still) else None
+        return Result(found.xyxy, found.scores, found.class_ids, self.class_names, size_px, image)
+
+    def _find(self, pixels: Pixels, size_px: tuple[int, int], in_parallel: bool) -> Detections:
+        grid = self._runtime.predict(pixels, in_parallel)
+        return select(grid, size_px, self.class_names, self.conf, self.iou)
+
+    def _find_in_tiles(self, pixels: Pixels, windows: list[Window]) -> Detections:
+        def find(window: Window) -> Detections:
+            left, top, right, bottom = window
+            tile = resize(pixels[top:bottom, left:right], self.spec.input_size, self.spec.resize)
+            return self._find(tile, (right - left, bottom - top), in_parallel=True)
+
+        return merge_tiles(windows, list(map_in_threads(find, windows)), self.iou)
+
+
+def _load(path: Path, device: str | None) -> Runtime:
+    if is_deployable(path):
+        return OpenVinoRuntime(path)
+    with needs_extra("train", f"{path}: running this form of a model"):
+        from yolov1.networks.runtime import load_runtime
+    return load_runtime(path, device)
+
+
+def _class_ids(names: Iterable[str], known: tuple[str, ...]) -> list[int]:
+    names = [names] if isinstance(names, str) else list(names)
+    class_ids: list[int] = match_classes(names, known).tolist()
+    if -1 in class_ids:
+        raise YoloError(
+            f"the model has no class '{names[class_ids.index(-1)]}', only {', '.join(known)}"
+        )
+    return class_ids
+
+
+def _frames(inputs: Iterable[Input]) -> Generator[Frame | YoloError, None, None]:
+    """Errors travel with the frames, so that they are reported in order."""
+    for item in inputs:
+        try:
+            yield from item.frames()
+        except YoloError as error:
+            yield error
+
+
+def _raise(error: YoloError) -> None:
+    raise error
+
+
+def _warn(error: YoloError) -> None:
+    warnings.warn(f"{error}: skipped", stacklevel=3)

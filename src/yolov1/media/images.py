@@ -1,0 +1,154 @@
+"""Any picture that a user brings, as the upright RGB pixels that a person sees."""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from yolov1.core import limits
+from yolov1.core.arrays import Pixels
+from yolov1.core.errors import YoloError, reason
+from yolov1.core.files import PathLike
+
+ImageLike: TypeAlias = PathLike | Image.Image | NDArray[Any]
+
+_HEIC_SUFFIXES = {".heic", ".heif"}
+_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "GIF", "PPM")
+_SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+# Pillow's own limit is global, and warns about photographs that phones now take.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.IMAGE_PIXELS)
+
+
+class Picture(NamedTuple):
+    pixels: Pixels
+    size_px: tuple[int, int]
+    """Width and height of the upright original, which `pixels` may be a smaller copy of."""
+
+
+def is_image(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return suffix in _SUFFIXES or suffix in _HEIC_SUFFIXES
+
+
+def read_size(path: Path) -> tuple[int, int]:
+    """Upright width and height, from the header alone."""
+    with _opened(path) as image:
+        return _upright_size(image)
+
+
+def read_image(source: ImageLike, at_least_px: int | None = None) -> Picture:
+    """Read a path, a PIL image or an array.
+
+    With `at_least_px`, a large JPEG is decoded at a half, a quarter or an eighth of its size,
+    which is several times quicker, as long as both sides keep that many pixels.
+    """
+    if isinstance(source, np.ndarray):
+        pixels = _from_array(source)
+    elif isinstance(source, Image.Image):
+        with _named_errors(getattr(source, "filename", "") or "the PIL image"):
+            pixels = _to_rgb(source)
+    elif isinstance(source, str | os.PathLike):
+        with _opened(Path(source)) as image:
+            size_px = _upright_size(image)
+            if at_least_px:
+                image.draft(None, (at_least_px, at_least_px))
+            return Picture(_to_rgb(image), size_px)
+    else:
+        raise YoloError(f"expected a path, a PIL image or an array, not {type(source).__name__}")
+    return Picture(pixels, (pixels.shape[1], pixels.shape[0]))
+
+
+@contextmanager
+def _named_errors(name: object) -> Iterator[None]:
+    try:
+        yield
+    except UnidentifiedImageError as error:
+        raise YoloError(f"{name}: empty, damaged or not a picture") from error
+    except Image.DecompressionBombError as error:
+        raise YoloError(f"{name}: past the limit of {limits.IMAGE_PIXELS:,} pixels") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
+        raise YoloError(f"{name}: {reason(error)}") from error
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    heic = path.suffix.lower() in _HEIC_SUFFIXES
+    if heic:
+        _load_heic_plugin(path)
+    formats = (*_FORMATS, "HEIF") if heic else _FORMATS
+    with _named_errors(path), Image.open(path, formats=formats) as image:
+        if image.width * image.height > limits.IMAGE_PIXELS:
+            raise Image.DecompressionBombError
+        yield image
+
+
+def _load_heic_plugin(path: Path) -> None:
+    try:
+        from pillow_heif import register_heif_opener
+    except ModuleNotFoundError as error:
+        raise YoloError(f"{path}: to read HEIC pictures, run pip install pillow-heif") from error
+    register_heif_opener()
+
+
+def _orientation(image: Image.Image) -> int:
+    # The base class's method, since PNG's own decodes the whole picture to look behind it.
+    return int(Image.Image.getexif(image).get(ExifTags.Base.Orientation) or 1)
+
+
+def _upright_size(image: Image.Image) -> tuple[int, int]:
+    # Pillow turns a TIFF by itself.
+    sideways = image.format != "TIFF" and _orientation(image) in _SIDEWAYS
+    return (image.height, image.width) if sideways else image.size
+
+
+def _to_rgb(image: Image.Image) -> Pixels:
+    if image.format == "TIFF":
+        image.load()
+    if _orientation(image) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        return _from_array(_to_eight_bits(np.asarray(image)))
+    if image.has_transparency_data:
+        page = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(page, image.convert("RGBA"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _to_eight_bits(values: NDArray[Any]) -> Pixels:
+    """Scale by the bit depth in use: cameras often store 10 or 12 bits in 16."""
+    values = np.nan_to_num(values.astype(np.float32), posinf=0).clip(min=0)
+    brightest = float(values.max())
+    white = 1 if brightest <= 1 else 2 ** max(8, int(brightest).bit_length()) - 1
+    return (values * (255 / white)).round().astype(np.uint8)
+
+
+def _from_array(array: NDArray[Any]) -> Pixels:
+    expected = "expected RGB uint8 of shape (height, width, 3)"
+    problem = YoloError(f"{expected}, got {array.dtype} of shape {array.shape}")
+    if array.ndim == 2:
+        array = array[..., None]
+    if array.ndim == 3 and array.shape[2] not in (1, 3, 4) and array.shape[0] in (1, 3, 4):
+        array = array.transpose(1, 2, 0)
+    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.size == 0:
+        raise problem
+    if array.shape[0] * array.shape[1] > limits.IMAGE_PIXELS:
+        raise YoloError(f"the array is past the limit of {limits.IMAGE_PIXELS:,} pixels")
+    if array.dtype != np.uint8:
+        brightest = 65535 if array.dtype == np.uint16 else 255
+        if array.dtype.kind not in "fiu" or not 0 <= array.min() <= array.max() <= brightest:
+            raise problem
+        if array.dtype.kind == "f" and 1 < array.max() < 2:
+            raise problem  # 0 to 1 with an overshoot, or a nearly black 0 to 255
+        array = _to_eight_bits(array)
+    if array.shape[2] == 4:
+        return _to_rgb(Image.fromarray(array))
+    return array if array.shape[2] == 3 else array.repeat(3, axis=2)

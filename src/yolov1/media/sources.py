@@ -1,0 +1,103 @@
+"""From what a user names (files, folders, patterns, cameras, addresses) to frames."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, TypeAlias, cast
+
+import numpy as np
+from PIL import Image
+
+from yolov1.core.errors import YoloError, needs_extra
+from yolov1.core.files import walk_files
+from yolov1.media.frames import Frame, Origin, Still
+from yolov1.media.images import ImageLike, is_image
+
+Source: TypeAlias = ImageLike | int
+Sources: TypeAlias = Source | Iterable[Source]
+
+_VIDEO_SUFFIXES = {
+    ".3gp", ".avi", ".flv", ".gif", ".h264", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
+    ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv",
+}  # fmt: skip
+_ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_SECRET = re.compile(
+    r"((?:pass|pwd|token|key|secret|auth|sig|credential)[\w-]*=)[^&;]*", re.IGNORECASE
+)
+
+
+class Input(NamedTuple):
+    """One still or one video, not opened yet."""
+
+    origin: Origin
+    target: Source
+    is_video: bool = False
+
+    def frames(self) -> Generator[Frame, None, None]:
+        if not self.is_video and not isinstance(self.target, int):
+            yield Frame(self.origin, Still(self.target))
+            return
+        with needs_extra("video", f"{self.origin.source}: reading video"):
+            from yolov1.media.video_reader import read_video
+        yield from read_video(
+            self.origin, self.target if isinstance(self.target, int) else str(self.target)
+        )
+
+
+def is_single(sources: Sources) -> bool:
+    return isinstance(sources, str | os.PathLike | int | Image.Image | np.ndarray)
+
+
+def find_inputs(sources: Sources, on_error: Callable[[YoloError], None]) -> Iterator[Input]:
+    several = cast("Iterable[Source]", [sources] if is_single(sources) else sources)
+    for number, source in enumerate(several):
+        try:
+            yield from _inputs(source, number)
+        except YoloError as error:
+            on_error(error)
+
+
+def without_password(address: str) -> str:
+    scheme, _, rest = address.partition("://")
+    # Up to the last "@": people type passwords with "@" and "/" in them.
+    return f"{scheme}://" + _SECRET.sub(r"\1***", rest.rpartition("@")[2])
+
+
+def _inputs(source: Source, number: int) -> list[Input]:
+    if isinstance(source, int) or (
+        isinstance(source, str) and source.isdecimal() and not os.path.exists(source)
+    ):
+        return [Input(Origin(f"camera {source}", Path(f"camera-{source}")), int(source), True)]
+    if not isinstance(source, str | os.PathLike):
+        return [Input(Origin(f"picture {number}", Path(f"picture-{number}")), source)]
+    if isinstance(source, str) and _ADDRESS.match(source):
+        return [Input(Origin(without_password(source), Path("stream")), source, True)]
+
+    path = Path(source)
+    if os.path.isdir(path):
+        root, files = path, [file for file in walk_files(path) if _is_media(file)]
+    elif os.path.exists(path):
+        root, files = path.parent, [path]
+    elif re.search(r"[*?[]", str(path)):
+        matches = map(Path, sorted(glob.glob(str(path), recursive=True)))
+        files = [file for file in matches if _is_media(file) and file.is_file()]
+        root = next(parent for parent in path.parents if not re.search(r"[*?[]", str(parent)))
+    else:
+        raise YoloError(f"{path}: no such file or folder")
+    if not files:
+        raise YoloError(f"{path}: found no pictures or videos")
+    depth = len(root.parts)
+    return [
+        Input(
+            Origin(str(file), Path(*(part for part in file.parts[depth:] if part != "..")), file),
+            file,
+            file.suffix.lower() in _VIDEO_SUFFIXES,
+        )
+        for file in files
+    ]
+
+
+def _is_media(file: Path) -> bool:
+    return is_image(file) or file.suffix.lower() in _VIDEO_SUFFIXES

@@ -1,0 +1,98 @@
+"""H.264 in MP4, as browsers play it, with the source's timing and sound."""
+
+import math
+import os
+from collections.abc import Generator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from yolov1.core.arrays import Pixels
+from yolov1.core.errors import YoloError, reason
+from yolov1.media.frames import Origin
+from yolov1.media.video_reader import open_file
+
+_TICK = Fraction(1, 90_000)
+_SOUND_RATE = 48_000
+_BT709 = 1  # FFmpeg's number for its matrix, primaries and transfer curve alike
+
+
+class VideoWriter:
+    """The file is playable once `close` has been called."""
+
+    def __init__(self, path: Path, origin: Origin, size_px: tuple[int, int]) -> None:
+        self._path, self._last_tick, self._converter = path, -1, VideoReformatter()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = av.open(os.path.abspath(path), "w", "mp4", options={"movflags": "+faststart"})
+        rate = Fraction(origin.frame_rate or 30).limit_denominator(1001)
+        options = {"preset": "superfast", "crf": "22", "bf": "0"}
+        self._video = self._file.add_stream("libx264", rate, options)
+        encoder = self._video.codec_context
+        encoder.width, encoder.height = (side + side % 2 for side in size_px)  # 4:2:0 needs even
+        encoder.pix_fmt, encoder.time_base, encoder.thread_type = "yuv420p", _TICK, "FRAME"
+        encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
+        self._sound = _sound_of(origin.file)
+        self._next_sound = next(self._sound, None)
+        if self._next_sound:
+            self._audio = self._file.add_stream("aac", _SOUND_RATE, layout="stereo")
+        self._has_sound = self._next_sound is not None
+        self._frame_seconds = float(1 / rate)
+
+    def write(self, pixels: Pixels, time: float) -> None:
+        height, width, _ = pixels.shape
+        if height % 2 or width % 2:
+            pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+        frame = self._converter.reformat(
+            av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
+            self._video.width,
+            self._video.height,
+            "yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )
+        frame.pts = self._last_tick = max(round(time / _TICK), self._last_tick + 1)
+        frame.time_base = _TICK
+        try:
+            self._file.mux(self._video.encode(frame))
+            self._write_sound(until=time + self._frame_seconds)
+        except av.FFmpegError as error:
+            raise YoloError(f"{self._path}: cannot be written ({reason(error)})") from error
+
+    def close(self) -> None:
+        try:
+            with self._file:
+                self._file.mux(self._video.encode())
+                if self._has_sound:
+                    self._file.mux(self._audio.encode())
+        except av.FFmpegError as error:
+            raise YoloError(f"{self._path}: cannot be written ({reason(error)})") from error
+        finally:
+            self._sound.close()
+
+    def _write_sound(self, until: float) -> None:
+        while self._next_sound and (self._next_sound.time or 0) < until:
+            self._file.mux(self._audio.encode(self._next_sound))
+            self._next_sound = next(self._sound, None)
+
+
+def _sound_of(file: Path | None) -> Generator[av.AudioFrame, None, None]:
+    """The first sound track, on the clock of the frames. It ends where the file is damaged."""
+    if file is None:
+        return
+    with open_file(file) as source:
+        start, last = (source.start_time or 0) / av.time_base, -math.inf
+        resampler = av.AudioResampler("fltp", "stereo", _SOUND_RATE)
+        try:
+            for decoded in source.decode(audio=0) if source.streams.audio else ():
+                for frame in resampler.resample(decoded):
+                    if frame.time is not None and frame.time > last:
+                        last = frame.time
+                        frame.pts = round((last - start) * _SOUND_RATE)
+                        frame.time_base = Fraction(1, _SOUND_RATE)
+                        yield frame
+        except av.FFmpegError:
+            return  # the reader of the frames reports it

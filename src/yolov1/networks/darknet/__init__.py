@@ -1,0 +1,1 @@
+"""The paper's networks, and the files of its framework, Darknet."""

@@ -1,0 +1,60 @@
+"""Batch size and length of a run, from the size of the data set and the machine."""
+
+from dataclasses import replace
+
+import torch
+
+from yolov1.core.spec import ModelSpec
+from yolov1.training.augment import Augmentation
+from yolov1.training.loop import Schedule
+from yolov1.training.recipes import Recipe
+from yolov1.training.settings import Settings
+
+_IMAGES_IN_A_RUN = {"cpu": 25_000, "cuda": 200_000}
+_PIXELS_AT_ONCE = {"cpu": 16 * 512**2, "cuda": 64 * 512**2}
+_SMALL_PICTURES_FROM = 2000  # fewer images are learned before a run is long enough to gain
+
+
+def complete(
+    settings: Settings, recipe: Recipe, images: int, device: torch.device, processes: int
+) -> Settings:
+    """Fill in the choices that do not concern the network."""
+    batch = (
+        settings.batch or recipe.batch_size or (8 if images < 500 else 16 if images < 2000 else 32)
+    )
+    # Batch norm needs two images, and a batch larger than the data set would only repeat them.
+    batch = max(settings.batch or min(batch, images), 2 * processes)
+    epochs = recipe.epochs or min(max(round(_IMAGES_IN_A_RUN[device.type] / images), 30), 300)
+    return replace(
+        settings,
+        batch=batch,
+        epochs=None if settings.minutes else settings.epochs or epochs,
+        lr=settings.lr or recipe.learning_rate,
+        seed=settings.seed or 0,
+        augment=settings.augment is not False,
+    )
+
+
+def adapt(recipe: Recipe, settings: Settings, images: int) -> Recipe:
+    if not settings.augment:
+        return replace(recipe, augmentation=Augmentation(), first_size=1.0)
+    return recipe if images >= _SMALL_PICTURES_FROM else replace(recipe, first_size=1.0)
+
+
+def training_seconds(settings: Settings, other_seconds: float) -> float:
+    """What the rest of the run leaves for its steps: at least a quarter, however short it is."""
+    total = 60 * (settings.minutes or 0)
+    return max(total - other_seconds, total / 4)
+
+
+def schedule_for(
+    settings: Settings, spec: ModelSpec, device: torch.device, seconds: float
+) -> Schedule:
+    """`settings` must be complete."""
+    assert settings.batch is not None
+    assert settings.lr is not None
+    pixels = spec.input_size[0] * spec.input_size[1]
+    at_once = max(4, _PIXELS_AT_ONCE[device.type] // pixels)
+    return Schedule(
+        settings.epochs, seconds, settings.batch, at_once, settings.lr, settings.seed or 0
+    )

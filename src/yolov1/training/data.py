@@ -1,0 +1,64 @@
+"""The pictures that a run trains and validates on, from one data set or several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from yolov1.core.classes import match_classes, merge_classes
+from yolov1.core.errors import YoloError
+from yolov1.core.files import PathLike
+from yolov1.datasets.dataset import Dataset, Problem, Sample
+from yolov1.datasets.duplicates import content_keys, repeated_across_splits
+from yolov1.datasets.reading import find_layout, load_splits
+from yolov1.datasets.splits import split_name
+from yolov1.training.examples import Source
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    class_names: tuple[str, ...]
+    train: list[Sample]
+    val: list[Sample]
+    """Empty if the run trains on all of it, as on VOC's trainval."""
+    problems: list[Problem]
+
+    def sources(self, with_difficult: bool) -> list[Source]:
+        kept = (~(sample.crowd if with_difficult else sample.ignored) for sample in self.train)
+        return [
+            Source(sample.image, sample.xyxy_fractions[rows], sample.class_ids[rows])
+            for sample, rows in zip(self.train, kept, strict=True)
+        ]
+
+
+def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
+    split = split_name(split)
+    if split == "test":
+        raise YoloError("training never reads the test split; choose another")
+    datasets = [_read(path, split) for path in paths]
+    class_names = merge_classes(*(dataset.class_names for dataset in datasets))
+    train: list[Sample] = []
+    val: list[Sample] = []
+    for dataset in datasets:
+        new_ids = match_classes(dataset.class_names, class_names)
+        train += (sample.with_class_ids(new_ids) for sample in dataset.splits[split])
+        val += (sample.with_class_ids(new_ids) for sample in dataset.splits.get("val", []))
+    if not any(len(sample.xyxy) for sample in train):
+        raise YoloError(
+            f"{paths[0]}: the split '{split}' has no labelled object; see 'yolov1 check'"
+        )
+
+    problems = [problem for dataset in datasets for problem in dataset.problems]
+    if split == "train":
+        problems += repeated_across_splits({"train": train, "val": val})
+    keys = content_keys([sample.image for sample in train + val])
+    trained_on = set(keys[: len(train)])
+    val = [s for s, key in zip(val, keys[len(train) :], strict=True) if key not in trained_on]
+    return TrainingData(
+        class_names, train, val if any((~s.ignored).any() for s in val) else [], problems
+    )
+
+
+def _read(path: PathLike, split: str) -> Dataset:
+    layout = find_layout(path, skip_test=True)
+    dataset = load_splits(path, layout, [split, "val"] if "val" in layout.splits else [split])
+    dataset.raise_on_errors()
+    return dataset

@@ -1,0 +1,110 @@
+"""Section 2.2: a detector's first convolutions, trained as a classifier."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from yolov1.core.errors import YoloError
+from yolov1.core.files import PathLike
+from yolov1.core.model_paths import TRAINABLE
+from yolov1.core.spec import ModelSpec
+from yolov1.core.terminal import say
+from yolov1.datasets.class_folders import read_class_folders
+from yolov1.networks.darknet import zoo
+from yolov1.networks.darknet.cfg import render_cfg
+from yolov1.networks.devices import choose_device, mixed_precision
+from yolov1.networks.network import DarknetNetwork, Network
+from yolov1.networks.storage import save_network
+from yolov1.training import choices, records
+from yolov1.training.augment import Augmentation, make_batch
+from yolov1.training.checkpoint import CHECKPOINT, Progress
+from yolov1.training.examples import Examples, Source
+from yolov1.training.loop import Trainer
+from yolov1.training.processes import join_processes
+from yolov1.training.recipes import CLASSIFIER
+from yolov1.training.run_folder import open_run, remember
+from yolov1.training.settings import Settings
+
+_SIDE_PX = 224
+_BATCH = 16
+
+
+def train_classifier(
+    root: Path,
+    out: PathLike,
+    settings: Settings,
+    device_name: str | None,
+    resume: bool,
+    started: float,
+) -> Path:
+    if settings.network not in zoo.PRETRAINED_CONVOLUTIONS:
+        raise YoloError(
+            f"cannot pretrain '{settings.network}', only {', '.join(zoo.PRETRAINED_CONVOLUTIONS)}"
+        )
+    name, device = settings.network, choose_device(device_name)
+    with join_processes(device) as processes:
+        folder, settings = processes.from_first(lambda: open_run(out, root, settings, resume))
+        class_names, splits = read_class_folders(root)
+        train, val = (_sources(splits[split]) for split in ("train", "val"))
+        settings = choices.complete(settings, CLASSIFIER, len(train), device, processes.count)
+        size_px = (settings.size or _SIDE_PX,) * 2
+        cfg = render_cfg(zoo.classifier(name, len(class_names), size_px))
+        spec = ModelSpec(name, class_names, size_px, (1, 1), cfg=cfg, encoding="linear")
+        torch.manual_seed(settings.seed)
+        network = DarknetNetwork(replace(spec, classifier=True))
+        if processes.is_first:
+            remember(folder, settings, class_names, train)
+            say(
+                f"{len(train):,} pictures to train on, {len(val):,} to validate on, "
+                f"{len(class_names)} classes"
+            )
+        log = records.EpochLog(folder, tensorboard=False)
+
+        with (
+            closing(Examples(train, size_px, device, folder)) as examples,
+            closing(
+                Examples(val if processes.is_first else [], size_px, device, folder)
+            ) as held_out,
+        ):
+
+            def end_epoch(progress: Progress, last: bool) -> None:
+                progress.history[-1] |= _accuracy(network, held_out)
+                log.add(progress.history, last)
+
+            seconds = choices.training_seconds(settings, time.monotonic() - started)
+            schedule = choices.schedule_for(
+                settings, spec, device, processes.from_first(lambda: seconds)
+            )
+            trainer = Trainer(network, examples, CLASSIFIER, schedule, processes)
+            trainer.run(folder / CHECKPOINT, end_epoch)
+    if processes.is_first:
+        save_network(network, folder / TRAINABLE)
+        records.plot_curves(trainer.progress.history, folder / "curves.png")
+        say(f"Saved in {folder}. To start a detector from it:")
+        say(f"  yolov1 train DATA --network {name} --init {folder}")
+    return folder
+
+
+def _sources(pictures: Sequence[tuple[Path, int]]) -> list[Source]:
+    """A picture's class rides on one box that covers it."""
+    whole = np.array([[0.0, 0.0, 1.0, 1.0]])
+    return [Source(image, whole, np.array([class_id])) for image, class_id in pictures]
+
+
+@torch.no_grad()
+def _accuracy(network: Network, examples: Examples) -> dict[str, float]:
+    ranks, rng = [], np.random.default_rng(0)
+    for start in range(0, len(examples), _BATCH):
+        indices = range(start, min(start + _BATCH, len(examples)))
+        images, objects = make_batch(
+            examples, indices, network.spec.input_size, Augmentation(), rng
+        )
+        with mixed_precision(examples.device):
+            logits = network(images)[objects.image]
+        ranks += (logits >= logits.gather(1, objects.class_ids[:, None])).sum(1).tolist()
+    return {f"top{k}": sum(rank <= k for rank in ranks) / max(len(ranks), 1) for k in (1, 5)}

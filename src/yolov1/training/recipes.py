@@ -1,0 +1,142 @@
+"""Recipes: everything about how a network is trained, as data for the one loop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim import SGD, AdamW, Optimizer
+
+from yolov1.core.spec import Encoding
+from yolov1.training.augment import Augmentation, Objects
+from yolov1.training.default_loss import default_loss
+from yolov1.training.muon import Muon
+from yolov1.training.paper_loss import PaperLoss
+
+SIZE_STEP_PX = 32
+
+_MOSAIC_UNTIL = 0.85  # the run ends on pictures like those that the model will meet
+_FULL_SIZE_FROM = 0.7
+_BACKBONE_RATE_SHARE = 0.15
+_OUTPUT_LAYERS = ("neck.boxes.", "neck.confidences.", "neck.classes.")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    encoding: Encoding
+    loss: Callable[[Any, Objects], dict[str, Tensor]]
+    augmentation: Augmentation
+    optimisers: Callable[[nn.Module], list[Optimizer]]
+    learning_rate: float
+    rate_at: Callable[[float], float]
+    """The share of the learning rate to use when a share of the run is done."""
+    largest_gradient: float = math.inf
+    batch_size: int | None = None
+    """None leaves it to the size of the data set; likewise `epochs`."""
+    epochs: int | None = None
+    trains_on_difficult: bool = False
+    freezes_slow_layers: bool = False
+    first_size: float = 1.0
+    """Pictures start at this share of the input size, where steps are cheaper, and grow."""
+
+    def augmentation_at(self, done: float) -> Augmentation:
+        return self.augmentation if done < _MOSAIC_UNTIL else replace(self.augmentation, mosaic=0)
+
+    def input_size(self, full_px: tuple[int, int], done: float) -> tuple[int, int]:
+        share = self.first_size + (1 - self.first_size) * min(1, done / _FULL_SIZE_FROM)
+        width, height = (math.ceil(side * share / SIZE_STEP_PX - 0.5) or 1 for side in full_px)
+        return width * SIZE_STEP_PX, height * SIZE_STEP_PX
+
+
+def _muon_and_adamw(network: nn.Module) -> list[Optimizer]:
+    """Muon for the hidden convolutions, and AdamW for all else."""
+    groups: dict[tuple[bool, float, float], list[Tensor]] = {}
+    for name, weight in network.named_parameters():
+        if weight.requires_grad:
+            hidden = (
+                weight.ndim == 4 and weight.shape[1] > 1 and not name.startswith(_OUTPUT_LAYERS)
+            )
+            rate_share = _BACKBONE_RATE_SHARE if name.startswith("backbone.") else 1.0
+            groups.setdefault((hidden, rate_share, 0.05 * (weight.ndim > 1)), []).append(weight)
+    for_muon, for_adamw = (
+        [
+            {"params": weights, "rate_share": rate_share, "weight_decay": decay}
+            for (hidden, rate_share, decay), weights in groups.items()
+            if hidden == wanted
+        ]
+        for wanted in (True, False)
+    )
+    return [Muon(for_muon), AdamW(for_adamw, fused=True)]
+
+
+def _sgd(network: nn.Module) -> list[Optimizer]:
+    """Section 2.2. As in Darknet, biases and batch-norm scales do not decay."""
+    decaying, others = list[Tensor](), list[Tensor]()
+    for name, weight in network.named_parameters():
+        (decaying if weight.ndim > 1 and name.endswith("weight") else others).append(weight)
+    groups: list[dict[str, Any]] = [
+        {"params": decaying, "weight_decay": 0.0005},
+        {"params": others},
+    ]
+    return [SGD(groups, momentum=0.9, fused=True)]
+
+
+def _warm_up_then_linear(done: float) -> float:
+    return min(0.01 + done / 0.03, 1 - done)
+
+
+def _paper_schedule(done: float) -> float:
+    """75, 30 and 30 epochs of 135. The warm-up from a tenth takes Darknet's share of the run."""
+    if done < 75 / 135:
+        return min(1, 0.1 + 0.9 * done / (600 / 40_000))
+    return 0.1 if done < 105 / 135 else 0.01
+
+
+def _classification_loss(logits: Tensor, objects: Objects) -> dict[str, Tensor]:
+    return {"class": functional.cross_entropy(logits[objects.image], objects.class_ids)}
+
+
+DEFAULT = Recipe(
+    "bounded",
+    default_loss,
+    Augmentation(
+        zoom=(0.65, 1.5),
+        stretch=1.3,
+        mosaic=0.5,
+        flip=0.5,
+        saturation=1.5,
+        exposure=1.4,
+        fill=114,
+        least_visible=0.25,
+    ),
+    _muon_and_adamw,
+    learning_rate=2e-3,
+    rate_at=_warm_up_then_linear,
+    largest_gradient=10,
+    trains_on_difficult=True,
+    freezes_slow_layers=True,
+    first_size=0.6,
+)
+PAPER = Recipe(
+    "linear",
+    PaperLoss(),
+    Augmentation(edge_jitter=0.2, flip=0.5, saturation=1.5, exposure=1.5),
+    _sgd,
+    learning_rate=1e-2,
+    rate_at=_paper_schedule,
+    batch_size=64,
+    epochs=135,
+)
+# The paper gives no recipe for its classifier. This is the default one with Darknet's crops.
+CLASSIFIER = Recipe(
+    "linear",
+    _classification_loss,
+    Augmentation(zoom=(1, 256 / 224), flip=0.5),
+    _muon_and_adamw,
+    learning_rate=1e-3,
+    rate_at=_warm_up_then_linear,
+    largest_gradient=10,
+)
+RECIPES = {"default": DEFAULT, "paper": PAPER}

@@ -1,0 +1,73 @@
+"""A run's folder: choosing it without harm to what is there, and remembering the settings."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+
+from yolov1.core.errors import YoloError
+from yolov1.core.files import PathLike, read_json, walk_files, write_file
+from yolov1.core.model_paths import RUN_SETTINGS
+from yolov1.training.examples import Source
+from yolov1.training.settings import Settings
+
+
+def open_run(
+    out: PathLike | None, data: PathLike, asked: Settings, resume: bool
+) -> tuple[Path, Settings]:
+    """The run's folder and settings. Without `out`, runs/<data set>, numbered from the second."""
+    folder = _default_folder(data, resume) if out is None else Path(out)
+    if folder.exists() and not folder.is_dir():
+        raise YoloError(f"{folder}: is a file, not a folder")
+    is_run = (folder / RUN_SETTINGS).exists()
+    if is_run and not resume:
+        raise YoloError(f"{folder}: already holds a run; add --resume, or choose another --out")
+    if not is_run and any(walk_files(folder)):
+        raise YoloError(f"{folder}: is not empty; choose another --out")
+    return folder, _remembered_settings(folder / RUN_SETTINGS, asked) if is_run else asked
+
+
+def _default_folder(data: PathLike, resume: bool) -> Path:
+    home = Path(os.path.abspath(data))
+    home = home if home.is_dir() else home.parent
+    runs = home.parent / "runs" if Path.cwd().is_relative_to(home.resolve()) else Path("runs")
+    latest = runs / home.name
+    for number in count(1):
+        folder = runs / (home.name if number == 1 else f"{home.name}-{number}")
+        if not folder.exists():
+            break
+        latest = folder
+    return latest if resume else folder
+
+
+def _remembered_settings(path: Path, asked: Settings) -> Settings:
+    """A run's own settings, which those `asked` for now must not contradict."""
+    try:
+        settings = Settings(**read_json(path)["settings"])
+    except (KeyError, TypeError) as error:
+        raise YoloError(f"{path}: not a run's settings") from error
+    for name, value in asdict(asked).items():
+        if value is not None and value != getattr(settings, name):
+            raise YoloError(
+                f"{path.parent}: this run has {name} = {getattr(settings, name)}, not {value}; "
+                "to train on with other settings, start a new run with --init"
+            )
+    return settings
+
+
+def remember(
+    folder: Path, settings: Settings, class_names: tuple[str, ...], sources: Iterable[Source]
+) -> None:
+    """Write a new run's settings, or see that a resumed run still has its data."""
+    digest = hashlib.sha256(json.dumps(class_names).encode())
+    for image, xyxy, class_ids in sources:
+        digest.update(os.fsencode(image.name) + xyxy.tobytes() + class_ids.tobytes())
+    path = folder / RUN_SETTINGS
+    if not path.exists():
+        record = {"settings": asdict(settings), "labels_sha256": digest.hexdigest()}
+        write_file(path, json.dumps(record, indent=2) + "\n", durable=True)
+    elif read_json(path).get("labels_sha256") != digest.hexdigest():
+        raise YoloError(f"{folder}: the labels have changed since this run began; start a new run")

@@ -1,0 +1,42 @@
+"""What a user can ask of a run. This module does not need PyTorch."""
+
+from dataclasses import dataclass
+
+from yolov1.core.errors import YoloError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Whatever is None is chosen from the data and the machine."""
+
+    minutes: float | None = None
+    """The length of the whole run, validation and export included."""
+    epochs: int | None = None
+    network: str | None = None
+    """`default`, one of the paper's networks, a timm backbone's name, or a `.cfg` file."""
+    recipe: str | None = None
+    """`default` or `paper`."""
+    init: str | None = None
+    """A model, a classifier from `pretrain` or Darknet `.weights` to start from."""
+    split: str | None = None
+    seed: int | None = None
+    size: int | None = None
+    """The side of the network's input in pixels."""
+    grid: int | None = None
+    """The paper's S."""
+    boxes: int | None = None
+    """The paper's B."""
+    batch: int | None = None
+    lr: float | None = None
+    augment: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.minutes is not None and self.epochs is not None:
+            raise YoloError("give minutes or epochs, not both")
+        for name in ("minutes", "epochs", "size", "grid", "boxes", "batch", "lr"):
+            if (value := getattr(self, name)) is not None and not 0 < value < 1e9:
+                raise YoloError(f"{name} must be above 0, not {value}")
+        if self.seed is not None and not 0 <= self.seed < 2**63:
+            raise YoloError(f"seed must be 0 or more, not {self.seed}")
+        if self.recipe not in (None, "default", "paper"):
+            raise YoloError(f"unknown recipe '{self.recipe}'; expected default or paper")

@@ -1,0 +1,54 @@
+"""Scoring a network while it trains, by the post-processing and scoring of `eval`."""
+
+from collections.abc import Sequence
+
+import torch
+
+from yolov1.core.arrays import Pixels
+from yolov1.core.errors import YoloError
+from yolov1.core.grid import select
+from yolov1.core.machine import map_in_threads
+from yolov1.core.spec import ModelSpec
+from yolov1.core.terminal import say
+from yolov1.datasets.dataset import Sample
+from yolov1.evaluation.scores import EVALUATION_CONF, mean_aps
+from yolov1.evaluation.tables import Found, Truth
+from yolov1.evaluation.voc import match
+from yolov1.media.images import read_image
+from yolov1.media.resize import resize
+from yolov1.networks.devices import mixed_precision
+from yolov1.networks.network import Network
+from yolov1.networks.runtime import TorchRuntime
+
+_BATCH = 8
+
+
+def network_inputs(samples: Sequence[Sample], spec: ModelSpec) -> dict[Sample, Pixels]:
+    """Each readable picture, as a detector would hand it to its network."""
+
+    def prepare(sample: Sample) -> Pixels | None:
+        try:
+            pixels = read_image(sample.image, at_least_px=max(spec.input_size)).pixels
+        except YoloError as error:
+            say(f"warning: {error}: left out")
+            return None
+        return resize(pixels, spec.input_size, spec.resize)
+
+    pairs = zip(samples, map_in_threads(prepare, samples), strict=True)
+    return {sample: pixels for sample, pixels in pairs if pixels is not None}
+
+
+def validate(
+    network: Network, inputs: dict[Sample, Pixels], device: torch.device
+) -> dict[str, float]:
+    spec, runtime = network.spec, TorchRuntime(network, device)
+    samples, detections = list(inputs), []
+    for start in range(0, len(samples), _BATCH):
+        batch = samples[start : start + _BATCH]
+        with mixed_precision(device):
+            grids = runtime.predict_batch([inputs[sample] for sample in batch])
+        for sample, grid in zip(batch, grids, strict=True):
+            detections.append(
+                select(grid, sample.size_px, spec.class_names, EVALUATION_CONF, spec.iou)
+            )
+    return mean_aps(match(Found.of(detections), Truth.of(samples), len(spec.class_names)))

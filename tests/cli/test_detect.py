@@ -1,0 +1,87 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import yolov1
+from tests.support import ASTRONAUT, CAT, write
+from yolov1.datasets.reading import read_dataset
+
+
+def test_json_lines(cli, detector):
+    result = cli("detect", CAT, ASTRONAUT, "--json")
+    first, second = map(json.loads, result.out.splitlines())
+    (cat,) = detector(CAT)
+    assert first == {
+        "source": str(CAT),
+        "width": 451,
+        "height": 300,
+        "detections": [
+            {
+                "name": "cat",
+                "class_id": 7,
+                "score": pytest.approx(cat.score, abs=1e-3),
+                "xyxy": pytest.approx(cat.xyxy, abs=0.1),
+            }
+        ],
+    }
+    assert second["detections"][0]["name"] == "person"
+
+
+def test_a_damaged_file_is_named_and_the_rest_done(cli, tmp_path):
+    write(tmp_path / "in [1]" / "a.jpg", CAT.read_bytes()[:5000])
+    write(tmp_path / "in [1]" / "b \x1b[2J.jpg", CAT.read_bytes())
+    result = cli("detect", "in [1]", "missing.jpg")
+    assert result.status == 1
+    assert "a.jpg: image file is truncated" in result.err
+    assert "missing.jpg: no such file" in result.err
+    assert result.out.startswith("in [1]/b \\x1b[2J.jpg: cat 0.")
+
+
+def test_no_output_replaces_another_or_a_source(cli, tmp_path):
+    for name in ("a/x.jpg", "b/x.jpg", "a/x.png"):
+        write(tmp_path / name, CAT.read_bytes())
+    formats = ("--format", "pictures", "--format", "voc")
+    assert cli("detect", "a/x.jpg", "b/x.jpg", "a/x.png", "--out", "a", *formats).status == 0
+    assert len(list((tmp_path / "a").iterdir())) == 2 + 3 + 3
+    assert (
+        (tmp_path / "a" / "x.jpg").read_bytes()
+        == (tmp_path / "a" / "x.png").read_bytes()
+        == CAT.read_bytes()
+    )
+
+
+def test_labels_that_are_there_already_are_kept(cli, tmp_path):
+    write(tmp_path / "a" / "x.jpg", CAT.read_bytes())
+    labels = write(tmp_path / "a" / "x.xml", "careful work")
+    result = cli("detect", "a", "--out", "a", "--format", "voc")
+    assert (result.status, labels.read_text()) == (1, "careful work")
+    assert "x.xml: exists already" in result.err
+
+
+@pytest.mark.parametrize("form", ["voc", "yolo"])
+def test_written_labels_read_back_as_a_data_set(cli, detector, tmp_path, form):
+    write(tmp_path / "d" / "test" / "a.jpg", CAT.read_bytes())
+    cli("detect", "d", "--out", "d", "--format", form)
+    dataset = read_dataset(tmp_path / "d")
+    (sample,) = dataset.splits["test"]
+    assert [dataset.class_names[n] for n in sample.class_ids] == ["cat"]
+    np.testing.assert_allclose(sample.xyxy, detector(CAT).xyxy, atol=0.6)
+    cli("detect", "d", "--out", "r", "--format", "coco")
+    assert yolov1.evaluate("d", predictions="r/results.json").coco_ap50 == 1
+
+
+def test_the_demo(cli, tmp_path):
+    result = cli("demo")
+    assert result.status == 0
+    assert all(word in result.out for word in ("person 0.", "cat 0.", " ms ", "CC0"))
+    assert len(list((tmp_path / "yolov1-demo").glob("*.jpg"))) == 3
+
+
+def test_explain_draws_four_panels_and_spares_its_source(cli, tmp_path):
+    source = shutil.copy(CAT, tmp_path)
+    assert cli("explain", source).status == 0
+    assert Image.open(tmp_path / "cat-explained.png").width > 1000
+    assert cli("explain", source, "--out", source).status == 1

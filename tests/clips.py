@@ -1,0 +1,66 @@
+"""Video files and a live stream for the tests."""
+
+import io
+import threading
+import time
+from contextlib import contextmanager
+from fractions import Fraction
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import av
+import numpy as np
+from PIL import Image
+
+from tests.support import CAT
+
+
+def write_clip(path, times, pixels=None, rotation=0, sound=False, codec="libx264"):
+    pixels = np.asarray(Image.open(CAT)) if pixels is None else pixels  # 451 wide, which is odd
+    options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    with av.open(str(path), "w", options=options) as file:
+        video = file.add_stream(codec, 30, {"preset": "ultrafast", "g": "5"})
+        video.height, video.width, _ = pixels.shape
+        video.pix_fmt, video.codec_context.time_base = "yuv444p", Fraction(1, 30_000)
+        if rotation:
+            video.set_display_rotation(rotation)
+        audio = file.add_stream("aac", 44_100, layout="mono") if sound else None
+        for seconds in times:
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            frame.pts, frame.time_base = round(seconds * 30_000), Fraction(1, 30_000)
+            file.mux(video.encode(frame))
+        file.mux(video.encode())
+        if audio:
+            clock = np.arange(round(times[-1] * 44_100)) / 44_100
+            beep = (np.sin(2000 * clock) * (clock > 0.5)).astype(np.float32)  # from 0.5 s on
+            frame = av.AudioFrame.from_ndarray(beep[None], "fltp", "mono")
+            frame.sample_rate, frame.pts = 44_100, 0
+            file.mux([*audio.encode(frame), *audio.encode()])
+    return path
+
+
+@contextmanager
+def camera_server(frames):
+    """Motion JPEG on loopback, 30 a second. Yields its host and the numbers of the frames sent."""
+    sent, jpeg = [], io.BytesIO()
+    Image.open(CAT).save(jpeg, "JPEG")
+    head = f"--x\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n".encode()
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=x")
+            self.end_headers()
+            for number in range(frames):
+                self.wfile.write(head + jpeg.getvalue() + b"\r\n")
+                sent.append(number)
+                time.sleep(1 / 30)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}", sent
+        finally:
+            server.shutdown()

@@ -1,0 +1,113 @@
+import json
+import shutil
+
+import pytest
+from PIL import Image
+
+import yolov1
+from tests.support import CAT, exif_turned, picture, shapes_dataset, voc_xml, write
+from yolov1.datasets.reading import read_dataset
+
+
+def messages(root):
+    return [f"{p.severity} {p.file.name}:{p.line} {p.message}" for p in yolov1.check(root).problems]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("0 50 40 20 20", "looks like pixels"),
+        ("2 0.5 0.5 0.1 0.1", "class 2 is not among the ids 0 to 1"),
+        ("0 0.5 0.5 0.1", "not 4 values"),
+        ("0 0.5 nan 0.1 0.1", "should be a number"),
+    ],
+)
+def test_bad_yolo_text_stops_training_before_it_starts(cli, tmp_path, line, cause):
+    picture(tmp_path / "d" / "a.jpg")
+    write(tmp_path / "d" / "classes.txt", "a\nb")
+    write(tmp_path / "d" / "a.txt", f"0 0.5 0.5 0.1 0.1\n{line}")
+    checked, trained = cli("check", "d"), cli("train", "d")
+    assert checked.status == trained.status == 1
+    assert "a.txt:2: " in checked.out
+    assert cause in checked.out
+    assert cause in trained.err
+    assert not (tmp_path / "runs").exists()
+
+
+def test_odd_boxes_are_mended_or_dropped_and_reported(tmp_path):
+    picture(tmp_path / "a.jpg")
+    boxes = [(90, 70, 130, 99), (10, 10, 11, 30), (59, 49, 21, 11), (200, 0, 210, 10)]
+    write(tmp_path / "a.xml", voc_xml([("x", box) for box in boxes]))
+    (sample,) = read_dataset(tmp_path).splits["train"]
+    assert sample.xyxy.tolist() == [[90, 70, 100, 80], [20, 10, 60, 50]]
+    assert messages(tmp_path) == [
+        "warning a.xml:3 a 'x' in a.jpg has no area in the picture: dropped",
+        "warning a.xml:4 a 'x' in a.jpg has swapped corners: put in order",
+        "warning a.xml:5 a 'x' in a.jpg has no area in the picture: dropped",
+    ]
+
+
+def test_background_unlabelled_and_orphans_are_counted_apart(tmp_path):
+    for name in "abc":
+        picture(tmp_path / "test" / f"{name}.jpg")
+    for name, text in (("a", "0 .5 .5 .2 .2"), ("b", ""), ("gone", "0 .5 .5 .2 .2")):
+        write(tmp_path / "test" / f"{name}.txt", text)
+    write(tmp_path / "test" / "Thumbs.db", "")
+    split = yolov1.check(tmp_path).splits["test"]
+    assert (split.images, split.boxes, split.background, split.unlabelled) == (3, 1, 1, 1)
+    assert messages(tmp_path) == ["warning gone.txt:None a label without a picture"]
+
+
+def test_a_label_for_the_sideways_picture_is_reported(tmp_path):
+    for name, stated in (("upright", (80, 100)), ("sideways", (100, 80))):
+        picture(tmp_path / "test" / f"{name}.jpg", (100, 80), exif=exif_turned())
+        write(tmp_path / "test" / f"{name}.xml", voc_xml([("x", (0, 0, 9, 9))], stated))
+    assert [s.image.stem for s in read_dataset(tmp_path).splits["test"]] == ["upright"]
+    assert (
+        "labelled at 100 x 80, but sideways.jpg is 80 x 100 when upright" in messages(tmp_path)[0]
+    )
+
+
+def test_near_duplicate_classes_are_reported(tmp_path):
+    picture(tmp_path / "a.jpg")
+    write(tmp_path / "a.xml", voc_xml([(name, (0, 0, 9, 9)) for name in ("cat", "Cat", "cats")]))
+    assert yolov1.check(tmp_path).splits["train"].per_class == {"cat": 2, "cats": 1}
+    assert [message.split(": ")[-1] for message in messages(tmp_path)] == [
+        "taken as one",
+        "kept apart",
+    ]
+
+
+def test_repeated_damaged_and_ambiguous_pictures_are_reported(tmp_path):
+    shapes_dataset(tmp_path, train=3, val=1)
+    shutil.copy(tmp_path / "train" / "1.png", tmp_path / "val" / "copy.png")
+    write(tmp_path / "train" / "cut.jpg", CAT.read_bytes()[:5000])
+    picture(tmp_path / "train" / "2.jpg")
+    text = "\n".join(messages(tmp_path))
+    assert "copy.png:None is in 'val' and, as 1.png, also in 'train'" in text
+    assert "cut.jpg:None image file is truncated" in text
+    assert "error 2.xml:None could label either" in text
+
+
+def test_xml_entities_are_refused(tmp_path):
+    picture(tmp_path / "a.jpg")
+    write(tmp_path / "a.xml", '<!DOCTYPE a [<!ENTITY b "bbbb">]><annotation>&b;</annotation>')
+    assert messages(tmp_path) == ["error a.xml:1 XML entities are not allowed"]
+
+
+def test_check_counts_shared_cells_draws_a_sheet_and_writes_nothing_else(cli, tmp_path):
+    picture(tmp_path / "d" / "a.jpg")
+    write(tmp_path / "d" / "a.xml", voc_xml([("x", (0, 0, 20, 20)), ("x", (20, 0, 40, 20))]))
+    coarse, fine = (json.loads(cli("check", "d", "--json", "--grid", s).out) for s in (2, 7))
+    assert (coarse["sharing_a_cell"], fine["sharing_a_cell"]) == (1, 0)
+    assert (fine["format"], fine["classes"], fine["problems"]) == ("voc", ["x"], [])
+    assert cli("check", "d", "--sheet", "sheet.png").status == 0
+    assert Image.open(tmp_path / "sheet.png").width > 400
+    assert len(list((tmp_path / "d").iterdir())) == 2
+
+
+def test_edited_labels_are_read_afresh(tmp_path):
+    picture(tmp_path / "a.jpg")
+    for name in ("before", "after"):
+        write(tmp_path / "a.xml", voc_xml([(name, (0, 0, 9, 9))]))
+        assert yolov1.check(tmp_path).classes == (name,)

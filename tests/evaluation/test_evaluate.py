@@ -1,0 +1,169 @@
+import json
+
+import numpy as np
+import pytest
+
+import yolov1
+from tests.support import CAT, SHAPES, perfect_results, picture, shapes_dataset, voc_xml, write
+from yolov1 import YoloError
+from yolov1.datasets.reading import read_dataset
+from yolov1.evaluation.mistakes import confusion
+from yolov1.evaluation.tables import Found, Truth
+from yolov1.evaluation.voc import match
+
+
+def results_file(path, *results):
+    """Each result is (class, xyxy, score), in picture 1."""
+    records = [
+        {"image_id": 1, "category_name": name, "bbox": [x0, y0, x1 - x0, y1 - y0], "score": score}
+        for name, (x0, y0, x1, y1), score in results
+    ]
+    return write(path, json.dumps(records))
+
+
+def one_picture(root, objects):
+    picture(root / "test" / "1.png", (400, 80))
+    write(root / "test" / "1.xml", voc_xml(objects, (400, 80)))
+    return root
+
+
+def slot(number, width=20):
+    return 40 * number, 0, 40 * number + width, 20
+
+
+def test_the_truth_scores_one_and_nothing_scores_zero(cli, shapes, tmp_path):
+    truth = perfect_results(read_dataset(shapes).splits["val"], SHAPES)
+    for results, expected in ((truth, 1), ([], 0)):
+        file = write(tmp_path / "found.json", json.dumps(results))
+        scores = json.loads(
+            cli("eval", shapes, "--predictions", file, "--json", "--report", "r").out
+        )
+        for name in ("voc07_map", "voc_map", "coco_ap", "coco_ap50", "best_f1"):
+            assert scores[name] == pytest.approx(expected)
+
+
+def test_all_three_formats_score_alike_and_results_keep_their_ids(shapes_model, tmp_path):
+    scores = []
+    for form in ("voc", "yolo", "coco"):
+        data, saved = shapes_dataset(tmp_path / form, form, test=8), tmp_path / f"{form}.json"
+        own = yolov1.evaluate(data, model=shapes_model, save_predictions=saved)
+        bare = [
+            {key: r[key] for key in ("image_id", "category_id", "bbox", "score")}
+            for r in json.loads(saved.read_text())
+        ]
+        again = yolov1.evaluate(data, predictions=write(saved, json.dumps(bare)))
+        scores += [(own.voc_map, own.coco_ap), (again.voc_map, again.coco_ap)]
+    np.testing.assert_allclose(scores, [scores[0]] * 6, atol=1e-4)
+    assert {result["category_id"] for result in bare} == {10, 15, 20}
+
+
+def test_category_ids_count_from_0_or_1_or_are_refused_as_unclear(tmp_path):
+    def score(*ids):
+        records = [
+            {"image_id": 1, "category_id": n, "bbox": [40, 0, 20, 20], "score": 1} for n in ids
+        ]
+        scores = yolov1.evaluate(data, predictions=write(tmp_path / "r.json", json.dumps(records)))
+        return scores.per_class["b"].voc_ap
+
+    data = one_picture(tmp_path / "d", [(name, slot(n)) for n, name in enumerate("abc")])
+    assert score(0, 1) == score(2, 3) == 1
+    with pytest.raises(YoloError, match="could count from 0 or from 1"):
+        score(1, 2)
+
+
+def test_each_kind_of_error_and_users_own_groups(tmp_path):
+    data = one_picture(
+        tmp_path / "d", [*(("cat", slot(n)) for n in range(6)), ("dog", slot(6)), ("bus", slot(7))]
+    )
+    boxes = [slot(0), slot(0), slot(1, width=5), slot(6), slot(7), slot(9), slot(2)]
+    file = results_file(
+        tmp_path / "r.json", *(("cat", box, 1 - n / 10) for n, box in enumerate(boxes))
+    )
+    expected = {
+        "correct": 1 / 6,
+        "localisation": 2 / 6,
+        "similar": 1 / 6,
+        "other": 1 / 6,
+        "background": 1 / 6,
+    }
+    assert yolov1.evaluate(data, predictions=file).errors == pytest.approx(expected)
+    own = yolov1.evaluate(data, predictions=file, similar=[["cat", "dog", "bus"]]).errors
+    assert (own["similar"], own["other"]) == pytest.approx((2 / 6, 0))
+
+
+def test_the_best_threshold_parts_true_from_false(tmp_path):
+    data = one_picture(tmp_path / "d", [("a", slot(n)) for n in range(3)])
+    found = [("a", slot(0), 0.9), ("a", slot(1), 0.6), ("a", slot(8), 0.4), ("a", slot(9), 0.3)]
+    scores = yolov1.evaluate(data, predictions=results_file(tmp_path / "r.json", *found))
+    assert (scores.best_conf, scores.precision, scores.recall, scores.best_f1) == pytest.approx(
+        (0.5, 1, 2 / 3, 0.8)
+    )
+
+
+def test_the_confusion_matrix(tmp_path):
+    data = one_picture(tmp_path, [("a", slot(0)), ("a", slot(1)), ("b", slot(2))])
+    boxes = np.array([slot(0), slot(1), slot(9), slot(2)], float)
+    found = Found(np.zeros(4, int), boxes, np.array([0, 1, 1, 1]), np.array([0.9, 0.9, 0.9, 0.1]))
+    matching = match(found, Truth.of(read_dataset(data).splits["test"]), 2)
+    assert confusion(matching, conf=0.5).tolist() == [[1, 1, 0], [0, 0, 1], [0, 1, 0]]
+
+
+def test_a_detection_inside_a_crowd_is_not_false(tmp_path):
+    objects = [
+        {"image_id": 1, "category_id": 1, "bbox": bbox, "iscrowd": n}
+        for n, bbox in enumerate([[0, 0, 20, 20], [100, 0, 200, 80]])
+    ]
+    labels = {
+        "images": [{"id": 1, "width": 400, "height": 80}],
+        "categories": [{"id": 1, "name": "a"}],
+    }
+    data = write(tmp_path / "labels.json", json.dumps({**labels, "annotations": objects}))
+    file = results_file(tmp_path / "r.json", ("a", slot(4), 0.9), ("a", slot(0), 0.5))
+    assert yolov1.evaluate(data, predictions=file).voc_map == 1
+
+
+def test_classes_match_by_name_and_the_rest_are_left_out(cli, tmp_path):
+    write(tmp_path / "d" / "test" / "1.jpg", CAT.read_bytes())
+    write(tmp_path / "d" / "test" / "1.xml", voc_xml([("CAT", (0, 0, 420, 300))], (451, 300)))
+    scores = yolov1.evaluate(tmp_path / "d")
+    assert (scores.voc_map, len(scores.classes_left_out)) == (1, 19)
+    assert "Left out, as the data set lacks them: aeroplane" in cli("eval", "d").out
+
+
+def test_a_model_without_any_of_the_classes_is_refused(shapes):
+    with pytest.raises(YoloError, match="knows none of this data set's classes"):
+        yolov1.evaluate(shapes)
+
+
+def test_voc_result_files_are_one_based_and_stay_in_their_folder(tmp_path):
+    data = one_picture(tmp_path / "d", [("../x", slot(0))])
+    file = results_file(tmp_path / "r.json", ("../x", slot(1), 0.5))
+    yolov1.evaluate(data, predictions=file, voc_results=tmp_path / "out")
+    (written,) = (tmp_path / "out").iterdir()
+    assert written.read_text() == "1 0.500000 41.00 1.00 60.00 20.00\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("{}", "not COCO results"),
+        ('[{"image_id": 1, "bbox": [1, 2, 3], "score": 1}]', "not COCO results"),
+        ('[{"image_id": 1, "bbox": [1, 2, 3, 4], "score": NaN}]', "result 1"),
+        ('[{"image_id": 1, "bbox": [1, 2, 3, 4], "score": 1}]', "needs its 'category_id'"),
+        ('[{"image_id": 5, "bbox": [1, 2, 3, 4], "score": 1}]', "not this split's"),
+    ],
+)
+def test_bad_results_are_named(tmp_path, content, cause):
+    data = one_picture(tmp_path / "d", [("a", slot(0))])
+    with pytest.raises(YoloError, match=rf"r\.json: .*{cause}"):
+        yolov1.evaluate(data, predictions=write(tmp_path / "r.json", content))
+
+
+def test_combining_lifts_the_boxes_that_yolo_agrees_with(cli, tmp_path):
+    data = one_picture(tmp_path / "d", [("a", slot(0))])
+    other = results_file(tmp_path / "other.json", ("a", slot(5), 0.6), ("a", slot(0), 0.55))
+    yolo = results_file(tmp_path / "yolo.json", ("A", slot(0), 0.9), ("b", slot(5), 0.9))
+    assert cli("combine", other, yolo, "--out", "both.json").status == 0
+    before, after = yolov1.compare(data, [other, tmp_path / "both.json"])
+    assert (before.voc_map, after.voc_map) == (0.5, 1)
+    assert cli("combine", other, yolo, "--out", other).status == 1

@@ -1,0 +1,101 @@
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import yolov1
+from tests.support import ASTRONAUT, CAT, SHARED, exif_turned, needs_shared, write
+from yolov1 import Detector, YoloError
+from yolov1.core.boxes import iou
+from yolov1.core.model_paths import ASSETS
+
+
+def test_paths_pil_images_and_arrays_give_the_same_boxes(detector):
+    expected = detector(CAT)
+    assert expected.names == ["cat"]
+    assert expected.xyxy.dtype == np.float32
+    for image in (str(CAT), Image.open(CAT), np.asarray(Image.open(CAT))):
+        np.testing.assert_array_equal(detector(image).xyxy, expected.xyxy)
+
+
+def test_a_large_turned_photo_gives_boxes_in_its_upright_pixels(detector, tmp_path):
+    large = Image.open(CAT).resize((4510, 3000)).transpose(Image.Transpose.ROTATE_90)
+    large.save(tmp_path / "phone.jpg", exif=exif_turned())
+    found = detector(tmp_path / "phone.jpg")
+    assert found.draw().size == found.size_px == (4510, 3000)
+    assert iou(found.xyxy[0] / 10, detector(CAT).xyxy[0]) > 0.9
+
+
+@pytest.mark.parametrize("tile", [False, True])
+@pytest.mark.parametrize("size", [(1, 1), (9000, 40)])
+def test_extreme_shapes_work(size, tile):
+    assert Detector(tile=tile)(Image.new("RGB", size)).size_px == size
+
+
+def test_thresholds_and_classes(detector):
+    assert len(Detector(conf=0.01)(ASTRONAUT)) > len(detector(ASTRONAUT))
+    assert set(Detector(conf=0.001, classes=["Dog"])(CAT).names) == {"dog"}
+    with pytest.raises(YoloError, match="no class 'unicorn'"):
+        Detector(classes=["unicorn"])
+    with pytest.raises(YoloError, match="between 0 and 1"):
+        Detector(conf=50)
+
+
+def test_detectors_are_shared_between_threads(detector):
+    jobs = [
+        (model, image) for model in (detector, Detector(conf=0.05)) for image in (CAT, ASTRONAUT)
+    ]
+    expected = [model(image).xyxy.tolist() for model, image in jobs]
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(lambda job: job[0](job[1]).xyxy.tolist(), jobs * 15)) == expected * 15
+
+
+def test_a_stream_keeps_its_order_and_skips_what_is_damaged(detector, tmp_path):
+    for number in range(12):
+        write(tmp_path / f"{number:02}.jpg", (CAT, ASTRONAUT)[number % 2].read_bytes())
+    write(tmp_path / "05b.jpg", b"")
+    with pytest.warns(UserWarning, match=r"05b\.jpg"):
+        results = list(detector.stream(tmp_path))
+    assert [found.names[0] for _, found in results] == ["cat", "person"] * 6
+    assert [frame.source for frame, _ in results] == [
+        str(tmp_path / f"{n:02}.jpg") for n in range(12)
+    ]
+    assert len(list(detector.stream(str(tmp_path / "1*.jpg")))) == 2
+    assert len(list(detector.stream([CAT, results[0][0].pixels]))) == 2
+    with pytest.raises(YoloError, match=r"05b\.jpg"):
+        list(detector.stream(tmp_path / "05b.jpg"))
+
+
+def test_a_result_shows_itself_in_a_notebook(detector):
+    assert detector(CAT)[:1]._repr_jpeg_().startswith(b"\xff\xd8")
+
+
+def test_tiles_find_small_objects_once_and_whole():
+    canvas, cat = Image.new("RGB", (3000, 2000), "grey"), Image.open(CAT).resize((240, 160))
+    corners = [(30, 30), (470, 480), (1400, 1050), (2760, 1840)]  # two of them across tiles' edges
+    for corner in corners:
+        canvas.paste(cat, corner)
+    expected = np.array([(x, y, x + 240, y + 160) for x, y in corners])
+    found = Detector(tile=True, classes=["cat"])(canvas)
+    assert len(found) == 4
+    assert iou(expected[:, None], found.xyxy).max(axis=1).min() > 0.7
+    assert len(Detector(classes=["cat"])(canvas)) < 4
+
+
+def test_the_bundled_files_are_small():
+    assert sum(file.stat().st_size for file in ASSETS.glob("model.*")) < 25e6
+
+
+@needs_shared
+def test_the_bundled_model_keeps_its_accuracy_with_and_without_vnni():
+    data = SHARED / "data" / "voc-sample"
+    command = [sys.executable, "-m", "yolov1", "eval", data, "--json"]
+    avx2 = subprocess.check_output(command, env={**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"})
+    own = yolov1.evaluate(data).voc07_map
+    assert own > 0.60
+    assert json.loads(avx2)["voc07_map"] == pytest.approx(own, abs=0.01)

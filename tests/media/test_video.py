@@ -1,0 +1,133 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.clips import camera_server, write_clip
+from tests.support import CAT, write
+from yolov1 import YoloError
+from yolov1.media.sources import without_password
+
+RGB = np.asarray(Image.open(CAT))
+
+
+def frames_of(path):
+    with av.open(str(path)) as file:
+        return list(file.decode(video=0))
+
+
+@pytest.mark.parametrize("rotation", [90, 180, -90])
+def test_a_portrait_video_is_upright(detector, tmp_path, rotation):
+    clip = write_clip(tmp_path / "phone.mp4", [0, 0.1], np.rot90(RGB, -rotation // 90), rotation)
+    frame, found = next(detector.stream(clip))
+    assert np.abs(np.asarray(frame).astype(int) - RGB).mean() < 4
+    assert found.size_px == (451, 300)
+    np.testing.assert_allclose(found.xyxy[0], detector(CAT).xyxy[0], atol=15)
+
+
+@pytest.mark.parametrize(
+    "times", [[n * 1001 / 30_000 for n in range(30)], [0, 0.02, 0.3, 0.35, 0.9, 1]]
+)
+def test_the_output_keeps_times_colours_and_sound(cli, tmp_path, times):
+    clip = write_clip(tmp_path / "clip.mp4", times, sound=True)
+    result = cli("detect", clip, "--out", "found", "--json", "--conf", 1)
+    lines = [json.loads(line) for line in result.out.splitlines()]
+    assert result.status == 0
+    assert [line["frame"] for line in lines] == list(range(len(times)))
+    assert [line["time"] for line in lines] == pytest.approx(times, abs=1e-3)
+
+    frames = frames_of(tmp_path / "found" / "clip.mp4")
+    assert [frame.time for frame in frames] == pytest.approx(times, abs=1e-3)
+    assert (frames[0].format.name, frames[0].width) == ("yuv420p", 452)
+    shown = frames[0].to_ndarray(format="rgb24")[:, :451]
+    np.testing.assert_allclose(shown.mean(axis=(0, 1)), RGB.mean(axis=(0, 1)), atol=2.5)
+    with av.open(str(tmp_path / "found" / "clip.mp4")) as file:
+        assert file.streams.video[0].codec_context.name == "h264"
+        beep = next(part for part in file.decode(audio=0) if np.abs(part.to_ndarray()).max() > 0.2)
+    assert beep.time == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_cut_off_file_gives_a_message_and_what_was_done(cli, tmp_path, suffix):
+    whole = write_clip(tmp_path / f"whole{suffix}", np.arange(60) / 30).read_bytes()
+    result = cli(
+        "detect", write(tmp_path / f"cut{suffix}", whole[: len(whole) // 2]), "--out", "found"
+    )
+    assert result.status == 1
+    assert f"cut{suffix}: cut off at" in result.err
+    assert 15 < len(frames_of(tmp_path / "found" / "cut.mp4")) < 45
+
+
+def test_ctrl_c_leaves_a_playable_file(tmp_path):
+    clip = write_clip(tmp_path / "clip.mp4", np.arange(1500) / 30, RGB[:64, :64])
+    command = [
+        sys.executable,
+        "-m",
+        "yolov1",
+        "detect",
+        clip,
+        "--json",
+        "--out",
+        tmp_path / "found",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as job:
+        for _ in range(20):
+            job.stdout.readline()
+        job.send_signal(signal.SIGINT)
+        _, errors = job.communicate(timeout=60)
+    assert job.returncode != 0
+    assert "Traceback" not in errors
+    assert 15 < len(frames_of(tmp_path / "found" / "clip.mp4")) < 1500
+
+
+def test_a_slow_consumer_gets_the_newest_frame(detector):
+    def consume():
+        for frame, _ in detector.stream(f"http://{host}/camera"):
+            behind.append(sent[-1] - frame.index)
+            time.sleep(0.3)
+
+    behind = []
+    with camera_server(frames=100) as (host, sent), pytest.raises(YoloError, match="stream ended"):
+        consume()
+    assert 3 < len(behind) < 20
+    assert behind[-2] < 15  # a queue would by now be some 80 frames long
+
+
+def test_a_dropped_stream_is_playable_and_its_password_is_secret(cli, tmp_path):
+    with camera_server(frames=40) as (host, _):
+        result = cli(
+            "detect", f"http://me:hunter2@{host}/?token=hunter2", "--json", "--out", "found"
+        )
+    assert result.status == 1
+    assert "the stream ended" in result.err
+    assert len(frames_of(tmp_path / "found" / "stream.mp4")) == len(result.out.splitlines()) > 0
+    refused = cli("detect", f"rtsp://me:hunter2@{host}/")
+    assert "cannot be opened" in refused.err
+    assert "hunter2" not in result.out + result.err + refused.err
+
+
+@pytest.mark.parametrize(
+    "address", ["rtsp://me:s3@c/r#t@cam/1", "rtsp://cam/user=me&password=s3&channel=1"]
+)
+def test_passwords_as_people_type_them_are_hidden(address):
+    assert "s3" not in without_password(address)
+    assert without_password(address).startswith("rtsp://cam/")
+
+
+def test_what_is_no_video_is_named(cli, tmp_path):
+    assert "x.mp4: cannot be opened" in cli("detect", write(tmp_path / "x.mp4", "words")).err
+    assert "camera 97: cannot be opened" in cli("detect", "97").err
+
+
+def test_frames_are_saved_beside_their_labels(cli, tmp_path):
+    cli("detect", write_clip(tmp_path / "a.mp4", [0, 0.1]), "--out", "found", "--format", "voc")
+    assert json.loads(cli("check", "found", "--json").out)["classes"] == ["cat"]
+    assert (tmp_path / "found" / "a-000001.jpg").exists()

@@ -1,0 +1,119 @@
+import colorsys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from tests.support import picture
+from yolov1.core import limits
+from yolov1.networks.prediction import RawGrid, decode_boxes
+from yolov1.training.augment import Augmentation, Objects, make_batch, recolour
+from yolov1.training.default_loss import assign
+from yolov1.training.examples import Examples, Source
+from yolov1.training.network_choice import choose_network, starting_network
+from yolov1.training.recipes import DEFAULT, PAPER
+from yolov1.training.settings import Settings
+
+CPU = torch.device("cpu")
+
+
+def empty_grid(side=8, classes=3):
+    shapes = ((2, side**2, 2, 4), (2, side**2, 2), (2, side**2, classes))
+    return RawGrid(*(torch.zeros(shape, requires_grad=True) for shape in shapes), (side, side))
+
+
+def objects_of(*xyxy):
+    zeros = torch.zeros(len(xyxy), dtype=torch.long)
+    return Objects(zeros, torch.tensor(xyxy, dtype=torch.float32).reshape(-1, 4), zeros)
+
+
+@pytest.fixture
+def red_block(tmp_path):
+    pixels = np.zeros((100, 200, 3), np.uint8)
+    pixels[20:70, 30:110, 0] = 255
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    return Source(tmp_path / "a.png", np.array([[0.15, 0.2, 0.55, 0.7]]), np.array([0]))
+
+
+@pytest.mark.parametrize("how", [DEFAULT.augmentation, PAPER.augmentation, Augmentation()])
+def test_boxes_follow_their_pixels(red_block, tmp_path, how):
+    how = Augmentation(**{**vars(how), "least_visible": 0})
+    examples = Examples([red_block], (128, 96), CPU, tmp_path)
+    images, objects = make_batch(examples, [0] * 40, (128, 96), how, np.random.default_rng(0))
+    boxed = torch.zeros(40, 96, 128, dtype=torch.bool)
+    for image, box in zip(objects.image, objects.xyxy * torch.tensor([128, 96] * 2), strict=True):
+        x0, y0, x1, y1 = box.round().int().tolist()
+        boxed[image, y0:y1, x0:x1] = True
+    red = images[:, 0] - images[:, 1] > 70
+    assert (boxed & red).sum() / (boxed | red).sum() > 0.96
+
+
+def test_recolouring_scales_saturation_and_value_in_hsv():
+    images = torch.randint(256, (2, 3, 50, 1), dtype=torch.uint8, generator=torch.manual_seed(0))
+    factors = torch.tensor([1.5, 0.7]), torch.tensor([0.8, 1.5])
+    for before, after, more_s, more_v in zip(
+        images, recolour(images, *factors), *factors, strict=True
+    ):
+        hsv = [colorsys.rgb_to_hsv(*rgb) for rgb in before[..., 0].T.tolist()]
+        expected = [
+            colorsys.hsv_to_rgb(h, min(s * more_s, 1), min(v * more_v, 255)) for h, s, v in hsv
+        ]
+        np.testing.assert_allclose(after[..., 0].T, expected, atol=0.01)
+
+
+def test_pictures_are_shrunk_and_past_the_bound_wait_on_disk(red_block, tmp_path, monkeypatch):
+    large = red_block._replace(image=picture(tmp_path / "large.jpg", (4000, 3000)))
+    in_memory = Examples([large, red_block, large], (64, 64), CPU, tmp_path)
+    monkeypatch.setattr(limits, "TRAINING_IMAGE_BYTES", 20_000)
+    on_disk = Examples([large, red_block, large], (64, 64), CPU, tmp_path)
+    assert on_disk[0].pixels is on_disk[0].pixels
+    assert on_disk[1].pixels is not on_disk[1].pixels
+    assert on_disk[0].pixels.shape == (80, 80, 3)
+    assert all(on_disk[n].pixels.equal(in_memory[n].pixels) for n in (2, 1, 0))
+    on_disk.close()
+
+
+@pytest.mark.parametrize("recipe", [DEFAULT, PAPER])
+@pytest.mark.parametrize("boxes", [[], [(1, 1, 1, 1)], [(0.5, 0.5, 0.501, 0.501)] * 2])
+def test_the_loss_is_finite_without_objects_and_at_the_edge(recipe, boxes):
+    raw = empty_grid()
+    loss = sum(recipe.loss(raw, objects_of(*boxes)).values())
+    loss.backward()
+    assert loss.isfinite()
+    assert all(part.grad.isfinite().all() for part in raw[:3])
+
+
+def test_a_cell_learns_one_object_and_even_a_tiny_one_has_a_cell():
+    raw, objects = (
+        empty_grid(),
+        objects_of((0, 0, 0.5, 0.5), (0, 0, 0.5, 0.5), (0.9, 0.9, 0.905, 0.905)),
+    )
+    cells, weights = assign(raw, decode_boxes(raw, "bounded"), objects)
+    taken = cells[weights > 0].tolist()
+    assert len(taken) == len(set(taken))
+    assert 63 in cells[2][weights[2] > 0]
+
+
+def test_the_papers_schedule_and_optimiser():
+    rates = [PAPER.learning_rate * PAPER.rate_at(epoch / 135) for epoch in (0, 3, 74, 76, 104, 106)]
+    assert rates == pytest.approx([1e-3, 1e-2, 1e-2, 1e-3, 1e-3, 1e-4])
+    layer = torch.nn.Linear(2, 2)
+    weights, biases = PAPER.optimisers(layer)[0].param_groups
+    assert (weights["params"], weights["weight_decay"], weights["momentum"]) == (
+        [layer.weight],
+        0.0005,
+        0.9,
+    )
+    assert (biases["params"], biases["weight_decay"]) == ([layer.bias], 0)
+
+
+def test_what_the_bundled_model_knows_of_a_class_is_kept():
+    def start(*names):
+        return starting_network(choose_network(Settings(), names, 64)[0], None)[
+            0
+        ].neck.classes.weight
+
+    first, second = start("unicorn", "Dog"), start("dog", "unicorn")
+    assert first[1].equal(second[0])
+    assert not first[0].equal(second[1])

@@ -1,0 +1,233 @@
+import csv
+import json
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import yolov1
+from tests.support import SHAPES, TINY_CFG, picture, shapes_dataset, shapes_scene, voc_xml, write
+from yolov1 import Detector, YoloError
+from yolov1.core.boxes import iou
+from yolov1.training import loop
+from yolov1.training.data import read_training_data
+from yolov1.training.network_choice import choose_network, starting_network
+from yolov1.training.settings import Settings
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """A network that trains and exports in a moment."""
+    return write(tmp_path / "tiny.cfg", TINY_CFG)
+
+
+def metrics(run):
+    with (run / "metrics.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def assert_same_weights(first, second):
+    torch.testing.assert_close(
+        *(load_file(run / "model.safetensors") for run in (first, second)), atol=0, rtol=0
+    )
+
+
+def test_a_trained_model_finds_shapes_in_unseen_pictures(shapes, shapes_model):
+    assert yolov1.evaluate(shapes, model=shapes_model, split="test").voc_map > 0.9
+    image, objects = shapes_scene(np.random.default_rng(12345))
+    found = Detector(shapes_model)(image)
+    for name, box in objects:
+        assert found.names[iou(np.array(box), found.xyxy).argmax()] == name
+
+
+def test_a_runs_folder(shapes, shapes_model):
+    expected = "batch.jpg checkpoint.safetensors curves.png metrics.csv model.onnx "
+    expected += "model.safetensors run-settings.json validation.jpg"
+    assert sorted(file.name for file in shapes_model.iterdir()) == expected.split()
+    rows = metrics(shapes_model)
+    assert len(rows) == 10
+    assert float(rows[-1]["loss"]) < float(rows[0]["loss"])
+    best = yolov1.evaluate(shapes, model=shapes_model).best_conf
+    for name in ("model.onnx", "model.safetensors"):
+        assert Detector(shapes_model / name).conf == pytest.approx(best, abs=1e-3)
+
+
+@pytest.mark.parametrize("classes", [1, 200])
+def test_five_pictures_and_any_number_of_classes_give_a_model(cli, tmp_path, classes):
+    data = shapes_dataset(tmp_path / "d", "yolo", [f"c{n}" for n in range(classes)], train=5)
+    result = cli("train", data, "--epochs", 2, "--size", 64, "--batch", 3)
+    assert result.status == 0
+    assert "--model runs/d" in result.err
+    assert len(Detector(tmp_path / "runs" / "d").class_names) == classes
+    assert np.isfinite(float(metrics(tmp_path / "runs" / "d")[-1]["loss"]))
+
+
+def test_data_sets_join_by_class_name_and_test_is_never_read(tmp_path):
+    first = shapes_dataset(tmp_path / "a", "yolo", train=4, val=2, test=1)
+    second = shapes_dataset(tmp_path / "b", "coco", ("Wedge", "ring", "disc"), train=9, test=1)
+    write(first / "test" / "7.txt", "damaged")
+    write(second / "test" / "_annotations.coco.json", "damaged")
+    data = read_training_data([first, second], "train")
+    assert data.class_names == (*SHAPES, "ring")
+    alone = read_training_data([second], "train")
+    for joined, own in zip(data.train[4:], alone.train, strict=True):
+        assert [data.class_names[n] for n in joined.class_ids] == [
+            alone.class_names[n].lower() for n in own.class_ids
+        ]
+    with pytest.raises(YoloError, match="never reads the test split"):
+        read_training_data([first], "test")
+
+
+def test_validation_leaves_out_what_is_trained_on(tmp_path):
+    shapes_dataset(tmp_path, train=2, val=2)
+    shutil.copy(tmp_path / "train" / "1.png", tmp_path / "val" / "3.png")
+    assert [sample.image.name for sample in read_training_data([tmp_path], "train").val] == [
+        "4.png"
+    ]
+
+
+def test_the_papers_recipe_learns_and_logs_its_five_terms(shapes, tiny, tmp_path):
+    run = yolov1.train(
+        shapes, out=tmp_path / "run", network=tiny, epochs=6, batch=16, lr=1e-3, tensorboard=True
+    )
+    first, *_, last = metrics(run)
+    assert {name for name in last if name.startswith("loss_")} == {
+        f"loss_{term}" for term in ("xy", "wh", "object", "no_object", "class")
+    }
+    assert float(last["loss"]) < float(first["loss"]) / 2
+    assert any((run / "tensorboard").iterdir())
+    assert yolov1.export(run, tmp_path / "out.weights").stat().st_size > 200_000
+
+
+def test_a_folder_is_never_overwritten_and_a_resumed_run_must_be_the_same(tiny, tmp_path):
+    data = shapes_dataset(tmp_path / "d", train=6)
+    run = yolov1.train(data, out=tmp_path / "run", network=tiny, epochs=1)
+    with pytest.raises(YoloError, match="already holds a run"):
+        yolov1.train(data, out=run)
+    with pytest.raises(YoloError, match="is not empty"):
+        yolov1.train(data, out=data)
+    with pytest.raises(YoloError, match="has epochs = 1, not 5"):
+        yolov1.train(data, out=run, epochs=5, resume=True)
+    for number in range(1, 7):
+        write(data / "train" / f"{number}.xml", voc_xml([("disc", (0, 0, 9, 9))], (160, 120)))
+    with pytest.raises(YoloError, match="labels have changed"):
+        yolov1.train(data, out=run, resume=True)
+
+
+def test_a_diverging_run_stops_and_keeps_a_sound_checkpoint(shapes, tiny, tmp_path):
+    with pytest.raises(YoloError, match="no longer finite"):
+        yolov1.train(shapes, out=tmp_path / "run", network=tiny, epochs=50, batch=4, lr=1e6)
+    assert all(
+        t.isfinite().all() for t in load_file(tmp_path / "run" / "checkpoint.safetensors").values()
+    )
+
+
+def test_after_ctrl_c_the_default_recipe_resumes_as_an_unbroken_run(cli, tmp_path, monkeypatch):
+    def step_or_interrupt(trainer, done):
+        if trainer.progress.step == 4:
+            raise KeyboardInterrupt
+        step(trainer, done)
+
+    arguments = (
+        "train",
+        shapes_dataset(tmp_path / "d", train=12),
+        "--epochs",
+        3,
+        "--size",
+        64,
+        "--batch",
+        4,
+    )
+    cli(*arguments, "--out", "unbroken")
+    step = loop.Trainer.step
+    with monkeypatch.context() as patch:
+        patch.setattr(loop.Trainer, "step", step_or_interrupt)
+        assert "--resume" in cli(*arguments, "--out", "broken").err
+    assert "from the checkpoint" in cli(*arguments, "--out", "broken", "--resume").err
+    assert_same_weights(tmp_path / "unbroken", tmp_path / "broken")
+
+
+def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(shapes, tiny, tmp_path):
+    # Saving after every step, the run spends much of its time inside a save.
+    script = "from yolov1.training import loop; loop._SAVING_SHARE = 1e9; import yolov1.__main__"
+    options = ["--network", tiny, "--epochs", "15", "--batch", "4", "--lr", "0.001", "--resume"]
+    checkpoint, rng = tmp_path / "killed" / "checkpoint.safetensors", random.Random(0)
+    for _ in range(3):
+        saved = checkpoint.exists() and checkpoint.stat().st_mtime_ns
+        with subprocess.Popen(
+            [sys.executable, "-c", script, "train", shapes, "--out", checkpoint.parent, *options]
+        ) as run:
+            while saved == (checkpoint.exists() and checkpoint.stat().st_mtime_ns):
+                assert run.poll() is None
+                time.sleep(0.01)
+            time.sleep(rng.uniform(0, 0.3))
+            run.kill()
+    assert not (checkpoint.parent / "model.safetensors").exists()
+    for name in ("killed", "unbroken"):
+        yolov1.train(
+            shapes, out=tmp_path / name, network=tiny, epochs=15, batch=4, lr=0.001, resume=True
+        )
+    assert_same_weights(tmp_path / "killed", tmp_path / "unbroken")
+
+
+def test_two_processes_train_one_model(shapes, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    command = [*torchrun, "-m", "yolov1", "train", shapes, "--epochs", "10", "--size", "128"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.count("Saved in") == 1
+    (run,) = (tmp_path / "runs").iterdir()
+    assert yolov1.evaluate(shapes, model=run, split="test").voc_map > 0.9
+
+
+def test_minutes_end_a_run_whose_schedule_is_complete(shapes, tiny, tmp_path, monkeypatch):
+    shares, step = [], loop.Trainer.step
+    monkeypatch.setattr(
+        loop.Trainer, "step", lambda self, done: (shares.append(done), step(self, done))
+    )
+    run = yolov1.train(shapes, out=tmp_path / "run", network=tiny, minutes=0.1, batch=4, lr=1e-3)
+    assert shares[0] == 0
+    assert shares == sorted(shares)
+    assert json.loads((run / "run-settings.json").read_text())["settings"]["epochs"] is None
+
+
+def test_a_pretrained_classifier_starts_a_detector(cli, tmp_path):
+    for number in range(60):
+        colour = np.eye(3, dtype=int)[number % 3] * (130 + 2 * number)
+        picture(
+            tmp_path / "colours" / "rgb"[number % 3] / f"{number}.png",
+            colour=tuple(colour.tolist()),
+        )
+    result = cli(
+        "pretrain", "colours", "--network", "yolov1-tiny", "--out", "c", "--size", 64, "--epochs", 4
+    )
+    assert result.status == 0
+    assert float(metrics(tmp_path / "c")[-1]["top1"]) > 0.9
+    assert "a classifier, not a detector" in cli("detect", "colours", "--model", "c").err
+
+    spec, _ = choose_network(Settings(init="c"), SHAPES, 0)
+    weights, pretrained = (
+        starting_network(spec, "c")[0].state_dict(),
+        load_file(tmp_path / "c" / "model.safetensors"),
+    )
+    assert spec.input_size == (448, 448)
+    assert all(
+        weights[f"layers.{n}.weight"].equal(pretrained[f"layers.{n}.weight"])
+        for n in range(0, 13, 2)
+    )
