@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -147,16 +146,11 @@ def test_darknets_layout(tmp_path):
     )
 
 
-def test_a_copied_data_set_does_not_read_its_original(tmp_path):
-    original = shapes_dataset(tmp_path / "original", "yolo", train=1, val=1)
-    write(
-        original / "data.yaml",
-        f"path: {original}\ntrain: train\nval: {original}/val\nnames: [a, b, c]",
-    )
-    copy = shutil.copytree(original, tmp_path / "copy")
-    assert {s.image.parents[1] for split in read_dataset(copy).splits.values() for s in split} == {
-        copy
-    }
+def test_a_data_yaml_may_point_to_pictures_elsewhere(tmp_path):
+    data = shapes_dataset(tmp_path / "data", "yolo", train=2, val=1)
+    text = f"path: {data}\ntrain: train\nval: {data}/val\nnames: [a, b, c]"
+    dataset = read_dataset(write(tmp_path / "project" / "set.yaml", text))
+    assert [len(split) for split in dataset.splits.values()] == [2, 1]
 
 
 def test_cocos_own_layout_with_gaps_in_its_ids(tmp_path):

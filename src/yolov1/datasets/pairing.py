@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from yolov1.datasets.dataset import Problem
@@ -67,15 +68,12 @@ def comparable(path: str) -> str:
 def locate(stated: str, bases: Sequence[Path], *, picture: bool = False) -> Path | None:
     """The file or folder that a path means, though it may come from another computer.
 
-    The longest tail of the path that exists below one of `bases` is taken. An absolute path is
-    followed only after that, so that a copied data set does not read from its original.
+    An absolute path that exists is taken; otherwise its longest tail below one of `bases`.
     """
     path = stated.strip().replace("\\", "/")
     parts = [part for part in path.split("/") if part not in ("", ".")]
-    tails = [base.joinpath(*parts[start:]) for start in range(len(parts) or 1) for base in bases]
-    as_stated = [Path(path)] if Path(path).is_absolute() else []
-    # A tail of one name, such as "images", says too little to outrank a path that exists.
-    for candidate in (*tails[: -len(bases)], *as_stated, *tails[-len(bases) :]):
+    tails = (base.joinpath(*parts[start:]) for start in range(len(parts) or 1) for base in bases)
+    for candidate in chain([Path(path)] if Path(path).is_absolute() else [], tails):
         try:
             if candidate.is_file() and is_image(candidate) if picture else candidate.exists():
                 return candidate

@@ -5,11 +5,16 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+import numpy as np
+
 from yolov1.core.arrays import Pixels
 from yolov1.core.errors import YoloError
 from yolov1.core.grid import GridPrediction
 from yolov1.core.machine import switch_off_telemetry, usable_cores
 from yolov1.core.spec import METADATA_KEY, ModelSpec
+
+# OpenVINO's binding deadlocks if a process's first two inferences start at once.
+_FIRST_USE = threading.Lock()
 
 
 class OpenVinoRuntime:
@@ -29,7 +34,6 @@ class OpenVinoRuntime:
         text = self._model.get_rt_info(key).astype(str) if described else None
         self.spec = ModelSpec.from_json(text, path)
         self._check_shapes(path)
-        self._lock = threading.Lock()
         self._compiled: dict[bool, Any] = {}
         self._idle_requests: dict[bool, SimpleQueue[Any]] = {
             True: SimpleQueue(),
@@ -47,7 +51,7 @@ class OpenVinoRuntime:
         return GridPrediction(*(output[0] for output in outputs.values()))
 
     def _new_request(self, in_parallel: bool) -> Any:
-        with self._lock:
+        with _FIRST_USE:
             if in_parallel not in self._compiled:
                 settings = {
                     # OpenVINO would pick bf16 where it can, which moves boxes by whole pixels.
@@ -57,6 +61,8 @@ class OpenVinoRuntime:
                     "ENABLE_CPU_PINNING": False,
                 }
                 self._compiled[in_parallel] = self._core.compile_model(self._model, "CPU", settings)
+                blank = np.zeros((1, *self.spec.input_size[::-1], 3), np.uint8)
+                self._compiled[in_parallel].create_infer_request().infer(blank, share_inputs=True)
             return self._compiled[in_parallel].create_infer_request()
 
     def _check_shapes(self, path: Path) -> None:

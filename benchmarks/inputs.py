@@ -1,0 +1,65 @@
+"""The benchmarks' inputs, made once from VOC 2007."""
+
+import shutil
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+from yolov1.datasets.reading import find_layout, load_splits
+
+FOLDER_IMAGES = 1000
+VIDEO_FRAMES = 900
+TRAINING_IMAGES = 256
+
+
+def prepare(voc: Path, work: Path) -> None:
+    if (work / "data" / "data.yaml").exists():
+        return
+    dataset = load_splits(voc, find_layout(voc), ["train", "test"])
+    photos = [sample.image for sample in dataset.splits["test"][:FOLDER_IMAGES]]
+    for name in ("folder", "large", "data/train", "data/val"):
+        (work / name).mkdir(parents=True, exist_ok=True)
+    for photo in photos:
+        shutil.copy(photo, work / "folder")
+    for number in range(8):
+        wall(photos[16 * number :], (4000, 3000), columns=4).save(
+            work / "large" / f"{number}.jpg", quality=90
+        )
+    write_video(work / "1080p.mp4", wall(photos, (2880, 1620), columns=3), VIDEO_FRAMES)
+
+    for number, sample in enumerate(dataset.splits["train"][: TRAINING_IMAGES + 8]):
+        image = Path(shutil.copy(sample.image, work / "data" / ("train" if number >= 8 else "val")))
+        low, high = np.split(sample.xyxy_fractions, 2, axis=1)
+        rows = np.column_stack([sample.class_ids, (low + high) / 2, high - low])
+        np.savetxt(image.with_suffix(".txt"), rows, fmt="%g")
+    config = f"path: {work / 'data'}\ntrain: train\nval: val\nnames: {list(dataset.class_names)}\n"
+    (work / "data" / "data.yaml").write_text(config)
+
+
+def wall(photos: list[Path], size: tuple[int, int], columns: int) -> Image.Image:
+    """Many photographs in one, for more detail than a single one blown up would have."""
+    canvas, (width, height) = Image.new("RGB", size), (side // columns for side in size)
+    for index, photo in enumerate(photos[: columns**2]):
+        canvas.paste(
+            Image.open(photo).resize((width, height)),
+            (index % columns * width, index // columns * height),
+        )
+    return canvas
+
+
+def write_video(path: Path, scene: Image.Image, frames: int) -> None:
+    """A camera's slow pan over the scene, in H.264."""
+    pixels = np.asarray(scene)
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("libx264", 30, {"preset": "veryfast"})
+        stream.width, stream.height = 1920, 1080
+        for number in range(frames):
+            left, top = (
+                round(span * (1 + np.sin(number / period)) / 2)
+                for span, period in ((960, 90), (540, 140))
+            )
+            view = np.ascontiguousarray(pixels[top : top + 1080, left : left + 1920])
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(view, "rgb24")))
+        file.mux(stream.encode())

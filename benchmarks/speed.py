@@ -1,0 +1,170 @@
+"""yolov1 and Ultralytics YOLO26n in turn on the same inputs, as a table of ratios.
+
+    python benchmarks/speed.py VOC2007 --peer .venv-peer --work /tmp/yolov1-benchmark
+
+Without --peer, only the comparisons with PyTorch float32 are made.
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import inputs
+import numpy as np
+import torch
+from timing import median_ms, whole_process
+
+import yolov1
+from yolov1.core.classes import VOC_CLASSES
+from yolov1.core.model_paths import ASSETS
+from yolov1.networks.network import build_network
+from yolov1.networks.storage import save_network
+from yolov1.training.network_choice import choose_network
+from yolov1.training.settings import Settings
+
+Row = tuple[str, str, float, float, str]  # what, unit, ours, theirs, their form
+
+PEER_SCRIPT = Path(__file__).with_name("peer.py").resolve()
+PEER_SIZE = 640
+COMMAND = Path(sys.executable).with_name("yolov1")
+
+
+def photos(folder: str) -> list[Path]:
+    return sorted(Path(folder).glob("*.jpg"))[:60]
+
+
+def against_pytorch() -> Iterator[Row]:
+    for name in ("bundled", "yolov1-tiny", "yolo"):
+        model = ASSETS if name == "bundled" else untrained(name)
+        images = photos("folder")[: 12 if name == "yolo" else None]
+        # Random weights would flood NMS, which is not what is compared here.
+        conf = None if name == "bundled" else 1
+        ours, theirs = (
+            median_ms(yolov1.Detector(model / file, conf=conf, device="cpu"), images)
+            for file in ("model.onnx", "model.safetensors")
+        )
+        yield (
+            f"`{name}` network in int8, JPEG file to boxes",
+            "ms",
+            ours,
+            theirs,
+            "same weights, PyTorch float32",
+        )
+
+
+def untrained(name: str) -> Path:
+    folder = Path(name)
+    if not (folder / "model.onnx").exists():
+        torch.manual_seed(0)
+        network = build_network(choose_network(Settings(network=name), VOC_CLASSES, 0)[0])
+        with torch.no_grad():
+            network.get_submodule("layers")[-1].weight.mul_(0.01)
+        save_network(network, folder / "model.safetensors")
+        yolov1.export(folder, folder / "model.onnx", int8="data")
+    return folder
+
+
+def against_peer(environment: Path) -> Iterator[Row]:
+    python, yolo = environment / "bin" / "python", environment / "bin" / "yolo"
+
+    def peer(*arguments: object) -> Any:
+        run = subprocess.run(
+            [python, PEER_SCRIPT, *map(str, arguments)], capture_output=True, text=True
+        )
+        if run.returncode:
+            sys.exit(run.stderr)
+        return json.loads(run.stdout.splitlines()[-1])
+
+    detector, fastest = yolov1.Detector(), {}
+    own_size = detector.spec.input_size[0]
+    forms = {size: peer("export", size) for size in (PEER_SIZE, own_size)}
+    for size, models in forms.items():
+        times = {model: peer("latency", model, size, "folder") for model in models}
+        print({model: round(ms, 1) for model, ms in times.items()}, file=sys.stderr)
+        best = fastest[size] = min(times, key=times.__getitem__)
+        yield (
+            f"JPEG file to boxes, peer at {size}",
+            "ms",
+            median_ms(detector, photos("folder")),
+            times[best],
+            best,
+        )
+
+    best = fastest[PEER_SIZE]
+    ours = median_ms(detector, photos("large"))
+    yield "12-megapixel JPEG to boxes", "ms", ours, peer("latency", best, PEER_SIZE, "large"), best
+
+    def predict(model: str, source: object, repeats: int = 1) -> tuple[float, float]:
+        options = (f"model={model}", f"source={source}", "task=detect", "save=False")
+        return whole_process(yolo, "predict", *options, repeats=repeats)
+
+    ours = whole_process(COMMAND, "detect", "folder", repeats=2)[0]
+    yield "1,000 pictures, whole command", "s", ours, predict(best, "folder", repeats=2)[0], best
+
+    one = photos("folder")[0]
+    seconds, memory = whole_process(COMMAND, "detect", one, repeats=3)
+    runs = {model: predict(model, one, repeats=2) for model in forms[PEER_SIZE]}
+    for column, (what, unit, ours) in enumerate((("time", "s", seconds), ("memory", "MB", memory))):
+        theirs, model = min((run[column], model) for model, run in runs.items())
+        yield f"one picture, whole process: {what}", unit, ours, theirs, model
+
+    ours = whole_process(COMMAND, "detect", "1080p.mp4", "--json")[0]
+    theirs = whole_process(python, PEER_SCRIPT, "video", best, "1080p.mp4")[0]
+    yield (
+        f"{inputs.VIDEO_FRAMES} frames of 1080p to JSON lines, whole command",
+        "s",
+        ours,
+        theirs,
+        best,
+    )
+
+    theirs, precision = min((peer("train", own_size, p), p) for p in ("fp32", "bf16"))
+    yield (
+        f"an epoch of {inputs.TRAINING_IMAGES} pictures at {own_size}",
+        "s",
+        epoch_seconds(own_size),
+        theirs,
+        f"PyTorch, {precision}",
+    )
+
+
+def epoch_seconds(size: int) -> float:
+    with tempfile.TemporaryDirectory() as out:
+        options = ("--size", str(size), "--batch", "16", "--epochs", "3", "--device", "cpu")
+        whole_process(COMMAND, "train", "data", "--out", out, *options)
+        with Path(out, "metrics.csv").open() as file:
+            return float(
+                np.diff([0, *(float(row["seconds"]) for row in csv.DictReader(file))]).min()
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("voc", type=Path, help="the VOC2007 folder")
+    parser.add_argument("--peer", type=Path, help="a virtual environment that has Ultralytics")
+    parser.add_argument("--work", type=Path, required=True, help="keeps inputs and exported models")
+    arguments = parser.parse_args()
+    peer = arguments.peer and arguments.peer.resolve()
+    inputs.prepare(arguments.voc, arguments.work.resolve())
+    os.chdir(arguments.work)
+    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
+    os.environ |= {"OPENVINO_TELEMETRY_OPTOUT": "1", "ORT_DISABLE_TELEMETRY": "1"}
+
+    print("| what | yolov1 | other | ratio | the other's best form |\n|---|--:|--:|--:|---|")
+    for rows in (against_peer(peer) if peer else [], against_pytorch()):
+        for what, unit, ours, theirs, form in rows:
+            print(
+                f"| {what} | {ours:.3g} {unit} | {theirs:.3g} {unit} | {theirs / ours:.1f} | {form} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""Stopwatches that both sides of a comparison use."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+# The kernel counts a parent's memory in a child's peak, so a small process does the starting.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def median_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+    for item in inputs[:3]:
+        function(item)
+    seconds = []
+    for item in inputs:
+        start = time.perf_counter()
+        function(item)
+        seconds.append(time.perf_counter() - start)
+    return 1000 * statistics.median(seconds)
+
+
+def whole_process(*command: str | os.PathLike[str], repeats: int = 1) -> tuple[float, float]:
+    """The quickest run's seconds, and its peak memory in MB."""
+    outputs = (
+        subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]) for _ in range(repeats)
+    )
+    return min((float(output.split()[0]), float(output.split()[1])) for output in outputs)
