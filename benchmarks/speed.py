@@ -161,7 +161,8 @@ def main() -> None:
     for rows in (against_peer(peer) if peer else [], against_pytorch()):
         for what, unit, ours, theirs, form in rows:
             print(
-                f"| {what} | {ours:.3g} {unit} | {theirs:.3g} {unit} | {theirs / ours:.1f} | {form} |",
+                f"| {what} | {ours:.3g} {unit} | {theirs:.3g} {unit} "
+                f"| {theirs / ours:.1f} | {form} |",
                 flush=True,
             )
 

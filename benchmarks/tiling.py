@@ -48,9 +48,8 @@ def main() -> None:
     for name, (tile, pictures, truth) in cases.items():
         detector = yolov1.Detector(conf=EVALUATION_CONF, tile=tile)
         found = Found.of([replace(detector(picture), image=None) for picture in pictures])
-        print(
-            f"{name}: {100 * mean_aps(match(found, truth, len(dataset.class_names)))['voc07_map']:.1f} mAP"
-        )
+        scores = mean_aps(match(found, truth, len(dataset.class_names)))
+        print(f"{name}: {100 * scores['voc07_map']:.1f} mAP")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is abse
 
 CAT = ASSETS / "photos" / "cat.jpg"
 ASTRONAUT = ASSETS / "photos" / "astronaut.jpg"
+PORTRAIT = np.asarray(Image.open(ASTRONAUT))[:, :451]  # one clear person; not square
 SHAPES = ("disc", "square", "wedge")
 
 

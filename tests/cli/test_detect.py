@@ -85,3 +85,12 @@ def test_explain_draws_four_panels_and_spares_its_source(cli, tmp_path):
     assert cli("explain", source).status == 0
     assert Image.open(tmp_path / "cat-explained.png").width > 1000
     assert cli("explain", source, "--out", source).status == 1
+
+
+def test_namesakes_keep_their_own_labels(cli, tmp_path):
+    for name, photo in (("a/x.jpg", CAT), ("a/x.png", ASTRONAUT), ("b/x.jpg", CAT)):
+        write(tmp_path / name, photo.read_bytes())
+    cli("detect", "a", "b", "--out", "o", "--format", "pictures", "--format", "voc")
+    dataset = read_dataset(tmp_path / "o")
+    assert dataset.problems == []  # each label states the size of its own picture
+    assert sum(map(len, dataset.splits.values())) == 3

@@ -198,3 +198,54 @@ def test_real_data_sets():
     }
     assert len(bccd.problems) == 2
     assert (len(raccoon.splits["train"]), len(raccoon.splits["val"])) == (160, 40)
+
+
+@pytest.mark.parametrize("name", ["license_plate_1", "test", "labels", "README"])
+@pytest.mark.parametrize("config", ["names: [a, b]", "train: .\nnames: [a, b]", None])
+def test_a_picture_may_be_named_like_a_list_or_a_notice(tmp_path, name, config):
+    picture(tmp_path / f"{name}.jpg")
+    write(tmp_path / f"{name}.txt", LINE)
+    write(tmp_path / ("data.yaml" if config else "notes.json"), config or "")
+    np.testing.assert_allclose(only_sample(tmp_path)[0].xyxy, BOX)
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".xml"])
+def test_lists_in_the_root_are_the_splits(tmp_path, suffix):
+    for split in ("train", "val", "test"):
+        picture(tmp_path / "obj" / f"{split}-picture.jpg")
+        labels = LINE if suffix == ".txt" else voc_xml([("x", BOX[0])])
+        write(tmp_path / "obj" / f"{split}-picture{suffix}", labels)
+        write(tmp_path / f"{split}.txt", f"C:\\darknet\\obj\\{split}-picture.jpg")
+    assert names_by_split(tmp_path) == {
+        split: [f"{split}-picture"] for split in ("train", "val", "test")
+    }
+
+
+def test_darknets_cfg_folder(tmp_path):
+    picture(tmp_path / "data" / "obj" / "a.jpg")
+    for name, text in {
+        "obj/a.txt": LINE,
+        "obj.names": "a\nb",
+        "train.txt": "data/obj/a.jpg",
+    }.items():
+        write(tmp_path / "data" / name, text)
+    write(tmp_path / "cfg" / "obj.data", "train = data/train.txt\nnames = data/obj.names")
+    assert only_sample(tmp_path)[1] == ["b"]
+
+
+def test_one_coco_file_is_split_by_its_pictures_folders(tmp_path):
+    names = ["train/a.jpg", "val/b.jpg", "test/c.jpg"]
+    content = {
+        "images": [{"id": n, "file_name": name} for n, name in enumerate(names)],
+        "categories": [{"id": 1, "name": "x"}],
+        "annotations": [{"image_id": n, "category_id": 1, "bbox": [1, 1, 9, 9]} for n in range(3)],
+    }
+    for name in names:
+        picture(tmp_path / name)
+    write(tmp_path / "a.jpg.aux.xml", "<PAMDataset/>")
+    file = write(tmp_path / "labels.json", json.dumps(content))
+    assert (
+        names_by_split(tmp_path)
+        == names_by_split(file)
+        == {"train": ["a"], "val": ["b"], "test": ["c"]}
+    )

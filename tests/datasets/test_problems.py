@@ -111,3 +111,18 @@ def test_edited_labels_are_read_afresh(tmp_path):
     for name in ("before", "after"):
         write(tmp_path / "a.xml", voc_xml([(name, (0, 0, 9, 9))]))
         assert yolov1.check(tmp_path).classes == (name,)
+
+
+def test_labels_in_a_second_format_are_not_taken_for_background(tmp_path):
+    for name in "ab":
+        picture(tmp_path / f"{name}.jpg")
+    write(tmp_path / "a.xml", voc_xml([("x", (0, 0, 9, 9))]))
+    write(tmp_path / "b.txt", "0 .5 .5 .2 .2")
+    assert messages(tmp_path)[0].startswith("error b.txt:None seems to label b.jpg")
+
+
+def test_a_copy_that_names_its_original_is_reported(tmp_path):
+    original = shapes_dataset(tmp_path / "original", "yolo", train=2)
+    write(original / "data.yaml", f"path: {original}\ntrain: train\nnames: [a, b, c]")
+    assert messages(original) == []
+    assert f"is read from {original}" in messages(shutil.copytree(original, tmp_path / "copy"))[0]

@@ -122,9 +122,9 @@ def test_a_detection_inside_a_crowd_is_not_false(tmp_path):
     assert yolov1.evaluate(data, predictions=file).voc_map == 1
 
 
-def test_classes_match_by_name_and_the_rest_are_left_out(cli, tmp_path):
+def test_classes_match_by_name_and_the_rest_are_left_out(cli, detector, tmp_path):
     write(tmp_path / "d" / "test" / "1.jpg", CAT.read_bytes())
-    write(tmp_path / "d" / "test" / "1.xml", voc_xml([("CAT", (0, 0, 420, 300))], (451, 300)))
+    write(tmp_path / "d" / "test" / "1.xml", voc_xml([("CAT", detector(CAT)[0].xyxy)], (451, 300)))
     scores = yolov1.evaluate(tmp_path / "d")
     assert (scores.voc_map, len(scores.classes_left_out)) == (1, 19)
     assert "Left out, as the data set lacks them: aeroplane" in cli("eval", "d").out
@@ -167,3 +167,41 @@ def test_combining_lifts_the_boxes_that_yolo_agrees_with(cli, tmp_path):
     before, after = yolov1.compare(data, [other, tmp_path / "both.json"])
     assert (before.voc_map, after.voc_map) == (0.5, 1)
     assert cli("combine", other, yolo, "--out", other).status == 1
+
+
+def test_file_names_outrank_ids_and_tell_namesakes_apart(tmp_path):
+    for folder, number in (("left", 0), ("right", 1)):
+        picture(tmp_path / "d" / "test" / folder / "1.png", (400, 80))
+        write(tmp_path / "d" / "test" / folder / "1.xml", voc_xml([("a", slot(number))], (400, 80)))
+    names = ("C:\\x\\left\\1.png", "right/1.png", "stray.png")
+    records = [
+        {
+            "image_id": 1,
+            "file_name": name,
+            "category_name": "a",
+            "bbox": [40 * n, 0, 20, 20],
+            "score": n,
+        }
+        for n, name in enumerate(names)
+    ]
+    file, saved = write(tmp_path / "r.json", json.dumps(records)), tmp_path / "saved.json"
+    assert yolov1.evaluate(tmp_path / "d", predictions=file, save_predictions=saved).voc_map == 1
+    assert yolov1.evaluate(tmp_path / "d", predictions=saved).voc_map == 1
+    with pytest.raises(YoloError, match="could be any of 2 pictures"):
+        yolov1.evaluate(tmp_path / "d", predictions=results_file(file, ("a", slot(0), 1)))
+
+
+def test_outputs_replace_only_their_own_kind(tmp_path):
+    data = shapes_dataset(tmp_path / "d", "coco", test=2)
+    file, page = write(tmp_path / "r.json", "[]"), write(tmp_path / "index.html", "my page")
+    for options in (
+        {"save_predictions": data / "test" / "_annotations.coco.json"},
+        {"save_predictions": file},
+        {"report": page.parent},
+    ):
+        with pytest.raises(YoloError, match="would be lost"):
+            yolov1.evaluate(data, predictions=file, **options)
+    for _ in range(2):
+        yolov1.evaluate(
+            data, predictions=file, report=tmp_path / "r", save_predictions=tmp_path / "s.json"
+        )

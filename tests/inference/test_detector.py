@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import yolov1
-from tests.support import ASTRONAUT, CAT, SHARED, exif_turned, needs_shared, write
+from tests.support import ASTRONAUT, CAT, PORTRAIT, SHARED, exif_turned, needs_shared, write
 from yolov1 import Detector, YoloError
 from yolov1.core.boxes import iou
 from yolov1.core.model_paths import ASSETS
@@ -24,11 +24,11 @@ def test_paths_pil_images_and_arrays_give_the_same_boxes(detector):
 
 
 def test_a_large_turned_photo_gives_boxes_in_its_upright_pixels(detector, tmp_path):
-    large = Image.open(CAT).resize((4510, 3000)).transpose(Image.Transpose.ROTATE_90)
+    large = Image.fromarray(PORTRAIT).resize((4510, 5120)).transpose(Image.Transpose.ROTATE_90)
     large.save(tmp_path / "phone.jpg", exif=exif_turned())
     found = detector(tmp_path / "phone.jpg")
-    assert found.draw().size == found.size_px == (4510, 3000)
-    assert iou(found.xyxy[0] / 10, detector(CAT).xyxy[0]) > 0.9
+    assert found.draw().size == found.size_px == (4510, 5120)
+    assert iou(found.xyxy[0] / 10, detector(PORTRAIT).xyxy[0]) > 0.8
 
 
 @pytest.mark.parametrize("tile", [False, True])
@@ -99,3 +99,13 @@ def test_the_bundled_model_keeps_its_accuracy_with_and_without_vnni():
     own = yolov1.evaluate(data).voc07_map
     assert own > 0.60
     assert json.loads(avx2)["voc07_map"] == pytest.approx(own, abs=0.01)
+
+
+def test_a_generator_may_reuse_its_buffer(detector):
+    def camera():
+        buffer = np.empty((300, 451, 3), np.uint8)
+        for number in range(8):
+            buffer[:] = np.asarray(Image.open(CAT)) * (number % 2)
+            yield buffer
+
+    assert [found.names for _, found in detector.stream(camera())] == [[], ["cat"]] * 4

@@ -10,8 +10,9 @@ import pytest
 from PIL import Image
 
 from tests.clips import camera_server, write_clip
-from tests.support import CAT, write
+from tests.support import CAT, PORTRAIT, write
 from yolov1 import YoloError
+from yolov1.core.boxes import iou
 from yolov1.media.sources import without_password
 
 RGB = np.asarray(Image.open(CAT))
@@ -24,11 +25,13 @@ def frames_of(path):
 
 @pytest.mark.parametrize("rotation", [90, 180, -90])
 def test_a_portrait_video_is_upright(detector, tmp_path, rotation):
-    clip = write_clip(tmp_path / "phone.mp4", [0, 0.1], np.rot90(RGB, -rotation // 90), rotation)
-    frame, found = next(detector.stream(clip))
-    assert np.abs(np.asarray(frame).astype(int) - RGB).mean() < 4
-    assert found.size_px == (451, 300)
-    np.testing.assert_allclose(found.xyxy[0], detector(CAT).xyxy[0], atol=15)
+    stored = np.rot90(PORTRAIT, -rotation // 90)
+    frame, found = next(
+        detector.stream(write_clip(tmp_path / "phone.mp4", [0, 0.1], stored, rotation))
+    )
+    assert np.abs(np.asarray(frame).astype(int) - PORTRAIT).mean() < 4
+    assert found.size_px == (451, 512)
+    assert iou(found.xyxy[0], detector(PORTRAIT).xyxy[0]) > 0.8
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,8 @@ def test_a_cut_off_file_gives_a_message_and_what_was_done(cli, tmp_path, suffix)
     assert 15 < len(frames_of(tmp_path / "found" / "cut.mp4")) < 45
 
 
-def test_ctrl_c_leaves_a_playable_file(tmp_path):
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_leaves_a_playable_file(tmp_path, interruption):
     clip = write_clip(tmp_path / "clip.mp4", np.arange(1500) / 30, RGB[:64, :64])
     command = [
         sys.executable,
@@ -81,7 +85,7 @@ def test_ctrl_c_leaves_a_playable_file(tmp_path):
     ) as job:
         for _ in range(20):
             job.stdout.readline()
-        job.send_signal(signal.SIGINT)
+        job.send_signal(interruption)
         _, errors = job.communicate(timeout=60)
     assert job.returncode != 0
     assert "Traceback" not in errors
@@ -115,7 +119,7 @@ def test_a_dropped_stream_is_playable_and_its_password_is_secret(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "address", ["rtsp://me:s3@c/r#t@cam/1", "rtsp://cam/user=me&password=s3&channel=1"]
+    "address", ["rtsp://me:s3@c/r#t@cam/1", "rtsp://cam/user=me&password=p@s3&channel=1"]
 )
 def test_passwords_as_people_type_them_are_hidden(address):
     assert "s3" not in without_password(address)

@@ -13,8 +13,9 @@ from yolov1.core.classes import VOC_CLASSES
 from yolov1.networks.darknet.builder import build_layers, detection_of, input_size
 from yolov1.networks.darknet.files import read_cfg, read_darknet
 from yolov1.networks.network import build_network
-from yolov1.training.network_choice import choose_network, starting_network
+from yolov1.training.network_choice import choose_network
 from yolov1.training.settings import Settings
+from yolov1.training.starting_weights import starting_network
 
 HEADER = struct.pack("<3iQ", 0, 2, 0, 0)
 CONVOLUTION, CONNECTED = 4 * 8 + 8 * 27, 117 + 117 * 512

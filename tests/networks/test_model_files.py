@@ -9,8 +9,9 @@ import safetensors.torch
 import torch
 
 import yolov1
-from tests.support import CAT, write
+from tests.support import CAT, PORTRAIT, write
 from yolov1 import Detector, YoloError
+from yolov1.core.boxes import iou
 from yolov1.core.grid import GridPrediction, select
 from yolov1.core.model_paths import ASSETS
 from yolov1.media.images import read_image
@@ -31,15 +32,15 @@ def in_onnx_runtime(path, image):
 
 def test_every_runtime_gives_the_same_boxes_on_a_picture_that_is_not_square(tmp_path):
     exported = yolov1.export(ASSETS, tmp_path / "float.onnx")
-    expected = Detector(ASSETS / "model.safetensors", conf=0.05)(CAT)
-    assert expected.names[0] == "cat"
-    for found in (Detector(exported, conf=0.05)(CAT), in_onnx_runtime(exported, CAT)):
+    expected = Detector(ASSETS / "model.safetensors", conf=0.05)(PORTRAIT)
+    assert expected.names[0] == "person"
+    for found in (Detector(exported, conf=0.05)(PORTRAIT), in_onnx_runtime(exported, PORTRAIT)):
         assert found.names == expected.names
         np.testing.assert_allclose(found.xyxy, expected.xyxy, atol=0.01)
         np.testing.assert_allclose(found.scores, expected.scores, atol=1e-4)
-    int8 = in_onnx_runtime(ASSETS / "model.onnx", CAT)
-    assert int8.names[0] == "cat"
-    np.testing.assert_allclose(int8.xyxy[0], expected.xyxy[0], atol=20)
+    int8 = in_onnx_runtime(ASSETS / "model.onnx", PORTRAIT)
+    assert int8.names[0] == "person"
+    assert iou(int8.xyxy[0], expected.xyxy[0]) > 0.8
 
 
 def test_int8_and_half_precision_exports_still_find_the_shapes(shapes, shapes_model, tmp_path):

@@ -7,13 +7,16 @@ from PIL import Image
 
 from tests.support import picture
 from yolov1.core import limits
+from yolov1.networks.network import build_network
 from yolov1.networks.prediction import RawGrid, decode_boxes
+from yolov1.networks.storage import save_network
 from yolov1.training.augment import Augmentation, Objects, make_batch, recolour
 from yolov1.training.default_loss import assign
 from yolov1.training.examples import Examples, Source
-from yolov1.training.network_choice import choose_network, starting_network
+from yolov1.training.network_choice import choose_network
 from yolov1.training.recipes import DEFAULT, PAPER
 from yolov1.training.settings import Settings
+from yolov1.training.starting_weights import starting_network
 
 CPU = torch.device("cpu")
 
@@ -117,3 +120,13 @@ def test_what_the_bundled_model_knows_of_a_class_is_kept():
     first, second = start("unicorn", "Dog"), start("dog", "unicorn")
     assert first[1].equal(second[0])
     assert not first[0].equal(second[1])
+
+
+def test_a_chained_run_keeps_its_models_shape_and_weights(tmp_path):
+    first = build_network(choose_network(Settings(size=96, boxes=3), ("a", "b"), 0)[0])
+    save_network(first, tmp_path / "model.safetensors")
+    spec, recipe = choose_network(Settings(init=str(tmp_path)), ("a", "b"), 320)
+    assert (spec, recipe) == (first.spec, "default")
+    torch.testing.assert_close(
+        starting_network(spec, str(tmp_path))[0].state_dict(), first.state_dict()
+    )

@@ -18,8 +18,9 @@ from yolov1 import Detector, YoloError
 from yolov1.core.boxes import iou
 from yolov1.training import loop
 from yolov1.training.data import read_training_data
-from yolov1.training.network_choice import choose_network, starting_network
+from yolov1.training.network_choice import choose_network
 from yolov1.training.settings import Settings
+from yolov1.training.starting_weights import starting_network
 
 
 @pytest.fixture

@@ -6,14 +6,10 @@ from typing import TYPE_CHECKING
 from yolov1.core.errors import YoloError, needs_extra
 from yolov1.core.files import PathLike
 from yolov1.core.model_paths import DEPLOYABLE, TRAINABLE, find_model
-from yolov1.datasets.dataset import spread
-from yolov1.datasets.reading import find_layout, load_splits
 from yolov1.datasets.yolo_config import read_names
 
 if TYPE_CHECKING:
     from yolov1.networks.network import Network
-
-_CALIBRATION_IMAGES = 128
 
 
 def export(model: PathLike, out: PathLike, *, int8: PathLike | None = None) -> Path:
@@ -67,17 +63,7 @@ def import_darknet(
 
 def _write_onnx(network: "Network", out: Path, int8: PathLike | None) -> None:
     with needs_extra("train", "exporting"):
-        from yolov1.networks.onnx_export import quantise, save_onnx, to_onnx
-        from yolov1.training.validation import network_inputs
-    if int8 is None:
-        save_onnx(to_onnx(network), network.spec, out)
-        return
-    layout = find_layout(int8, skip_test=True)
-    split = "val" if "val" in layout.splits and "train" not in layout.splits else "train"
-    layout.splits[split] = spread(layout.splits.get(split, []), _CALIBRATION_IMAGES)
-    pictures = network_inputs(load_splits(int8, layout, [split]).splits[split], network.spec)
-    if not pictures:
-        raise YoloError(
-            f"{int8}: has no training pictures; int8 is never calibrated on a test split"
-        )
-    save_onnx(quantise(to_onnx(network), list(pictures.values())), network.spec, out)
+        from yolov1.networks.onnx_export import save_onnx, to_onnx
+        from yolov1.training.int8 import quantise_on
+    model = to_onnx(network)
+    save_onnx(model if int8 is None else quantise_on(int8, model, network.spec), network.spec, out)

@@ -1,6 +1,6 @@
 """`evaluate`, `compare` and `combine`."""
 
-import json
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +24,9 @@ from yolov1.inference.detector import Detector
 
 Groups = Sequence[Sequence[str]]
 
+_RESULTS_START = b"["
+_REPORT_START = b"<!doctype html><!-- yolov1 -->"
+
 
 def evaluate(
     data: PathLike,
@@ -44,6 +47,8 @@ def evaluate(
     """
     if model is not None and predictions is not None:
         raise YoloError("give a model or predictions, not both")
+    if save_predictions is not None:
+        _guard(Path(save_predictions), _RESULTS_START, predictions)
     detector = (
         None if predictions else Detector(model, conf=EVALUATION_CONF, tile=tile, device=device)
     )
@@ -104,10 +109,20 @@ def combine(
     records = rescore(
         results_file.read_results(inputs[0]), results_file.read_results(inputs[1]), weight
     )
-    if out.exists() and any(map(out.samefile, inputs)):
-        raise YoloError(f"{out}: is one of the inputs; choose another name")
-    write_file(out, json.dumps(records) + "\n")
+    _guard(out, _RESULTS_START, *inputs)
+    results_file.write_records(out, records)
     return out
+
+
+def _guard(target: Path, usual_start: bytes, *inputs: PathLike | None) -> None:
+    """An output may replace an earlier one of its kind, but neither an input nor anything else."""
+    if target.is_file():
+        with target.open("rb") as file:
+            same_kind = file.read(len(usual_start)) in (usual_start, b"")
+        if not same_kind or any(
+            os.path.exists(path) and target.samefile(path) for path in inputs if path
+        ):
+            raise YoloError(f"{target}: would be lost; choose another name")
 
 
 def _detect(detector: Detector, dataset: Dataset, samples: Sequence[Sample], name: str) -> Found:
@@ -174,8 +189,9 @@ def _write_report(
 ) -> None:
     from yolov1.evaluation.report.page import render_report
 
+    _guard(folder / "index.html", _REPORT_START)
     title, names = f"{dataset.path.resolve().name}, {split}", dataset.class_names
     page = render_report(
         title, evaluations, dataset.splits[split], names, similarity(names, similar)
     )
-    write_file(folder / "index.html", page)
+    write_file(folder / "index.html", page.lstrip())

@@ -41,19 +41,19 @@ def train(
     if not paths:
         raise YoloError("no data set was given")
     settings = Settings(
-        minutes,
-        epochs,
-        _text(network),
-        recipe,
-        _text(init),
-        split,
-        seed,
-        size,
-        grid,
-        boxes,
-        batch,
-        lr,
-        augment,
+        minutes=minutes,
+        epochs=epochs,
+        network=_text(network),
+        recipe=recipe,
+        init=_text(init),
+        split=split,
+        seed=seed,
+        size=size,
+        grid=grid,
+        boxes=boxes,
+        batch=batch,
+        lr=lr,
+        augment=augment,
     )
     share_cores_politely()
     with needs_extra("train", "training"):
@@ -80,7 +80,9 @@ def pretrain(
     `folder` holds a folder of pictures for each class, directly or under `train` and `val`.
     """
     started = time.monotonic()
-    settings = Settings(minutes, epochs, network, seed=seed, size=size, batch=batch, lr=lr)
+    settings = Settings(
+        minutes=minutes, epochs=epochs, network=network, seed=seed, size=size, batch=batch, lr=lr
+    )
     share_cores_politely()
     with needs_extra("train", "training"):
         from yolov1.training.pretrain import train_classifier

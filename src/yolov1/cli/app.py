@@ -1,6 +1,7 @@
 """The `yolov1` command."""
 
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -61,6 +62,7 @@ def _program(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that outputs are closed whole
     try:
         app(prog_name="yolov1")
     except YoloError as error:

@@ -2,37 +2,48 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from yolov1.core import limits
 from yolov1.core.classes import merge_classes
 from yolov1.core.errors import YoloError
-from yolov1.core.files import read_json
+from yolov1.core.files import read_bytes, read_json
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Annotation, Entry, Label, LabelError, Layout, to_number
 from yolov1.datasets.pairing import locate
-from yolov1.datasets.splits import split_among, split_name
+from yolov1.datasets.splits import UNSPLIT, group_by_folder, split_among, split_name
 
 _OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_")
 
 
 def read_coco_folder(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
-    layout = Layout("coco", {})
+    layout, subfolders = Layout("coco", {}), cache(_subfolders)
     for file in files:
-        if file.suffix.lower() == ".json" and not file.name.startswith(_OTHER_TASKS):
-            split = _split_of(file, file.parts[len(root.parts) : -1])
-            if not (skip_test and split == "test") and _is_coco(content := read_json(file)):
-                _add_file(layout, file, split, content)
-    return layout if layout.splits else None
+        if file.suffix.lower() != ".json" or file.name.startswith(_OTHER_TASKS):
+            continue
+        split = _split_of(file, file.parts[len(root.parts) : -1])
+        if (skip_test and split == "test") or b'"images"' not in read_bytes(
+            file, limits.JSON_FILE_BYTES
+        ):
+            continue
+        if _is_coco(content := read_json(file)):
+            _add_file(layout, file, split, content, _image_folders(file, split, subfolders))
+    for split, entries in group_by_folder(layout.splits.pop(UNSPLIT, []), root).items():
+        layout.splits.setdefault(split, []).extend(entries)
+    return layout
 
 
 def read_coco_file(file: Path) -> Layout:
     if not _is_coco(content := read_json(file)):
         raise YoloError(f"{file}: not COCO labels, which have 'images' and 'categories'")
     layout = Layout("coco", {})
-    _add_file(layout, file, _split_of(file, file.parts[-2:-1]), content)
+    split = _split_of(file, file.parts[-2:-1])
+    _add_file(layout, file, split, content, _image_folders(file, split, _subfolders))
+    if split == UNSPLIT:
+        layout.splits = group_by_folder(layout.splits[UNSPLIT], file.parent)
     return layout
 
 
@@ -44,7 +55,9 @@ def _split_of(file: Path, folders: Sequence[str]) -> str:
     return split_among([*re.split(r"[_.\- ]", file.stem), *folders])
 
 
-def _add_file(layout: Layout, file: Path, split: str, content: dict[str, Any]) -> None:
+def _add_file(
+    layout: Layout, file: Path, split: str, content: dict[str, Any], folders: list[Path]
+) -> None:
     try:
         categories = {int(c["id"]): str(c["name"]).strip() for c in content["categories"]}
         objects = defaultdict(list)
@@ -52,7 +65,8 @@ def _add_file(layout: Layout, file: Path, split: str, content: dict[str, Any]) -
             objects[str(annotation["image_id"])].append(annotation)
         if len({str(image["id"]) for image in content["images"]}) < len(content["images"]):
             raise YoloError(f"{file}: two images have the same id")
-        folders = _image_folders(file, split)
+        if any(c["name"] is None for c in content["categories"]) or "" in categories.values():
+            raise YoloError(f"{file}: a category has no name")
         entries = []
         for image in content["images"]:
             name = str(image.get("file_name", image["id"]))
@@ -71,7 +85,11 @@ def _add_file(layout: Layout, file: Path, split: str, content: dict[str, Any]) -
     layout.class_names = merge_classes(layout.class_names, names)
 
 
-def _image_folders(file: Path, split: str) -> list[Path]:
+def _subfolders(folder: Path) -> list[Path]:
+    return sorted(filter(Path.is_dir, folder.iterdir()))
+
+
+def _image_folders(file: Path, split: str, subfolders: Callable[[Path], list[Path]]) -> list[Path]:
     """Where this file's pictures may be. Its own split's folders come first: names can repeat."""
     homes = [file.parent]
     if file.parent.name.lower() in ("annotations", "labels"):
@@ -82,8 +100,8 @@ def _image_folders(file: Path, split: str) -> list[Path]:
     own = [
         folder
         for home in homes
-        for folder in sorted(home.iterdir())
-        if folder.is_dir() and (folder.name == subset or split_name(folder.name) == split)
+        for folder in subfolders(home)
+        if folder.name == subset or split_name(folder.name) == split
     ]
     return [*own, *(folder / "images" for folder in own), *homes]
 

@@ -1,11 +1,11 @@
 """Finding each picture's label file, and the files that a list points to."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 
+from yolov1.core.path_index import comparable
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Annotation, Entry
 from yolov1.datasets.splits import split_among
@@ -28,7 +28,7 @@ def pair_files(
     """
     label_of: dict[Path, Path | None] = dict.fromkeys(images)
     orphans = list(label_files)
-    for key in (_by_path, _by_name):
+    for key in (_by_path, by_name):
         candidates = defaultdict(list)
         for image in (image for image, label in label_of.items() if label is None):
             for name in (image.stem, image.name):  # x.xml, and x.jpg.xml
@@ -56,13 +56,8 @@ def _by_path(file: Path, name: str, root: Path) -> str:
     return comparable("/".join([*kept, name]))
 
 
-def _by_name(file: Path, name: str, root: Path) -> str:
+def by_name(file: Path, name: str, root: Path) -> str:
     return comparable(f"{split_among(file.parts[len(root.parts) : -1])}/{name}")
-
-
-def comparable(path: str) -> str:
-    """A path as macOS, Windows and Linux would all write it."""
-    return unicodedata.normalize("NFC", path).replace("\\", "/")
 
 
 def locate(stated: str, bases: Sequence[Path], *, picture: bool = False) -> Path | None:

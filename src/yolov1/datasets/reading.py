@@ -11,14 +11,15 @@ from yolov1.core.files import PathLike, walk_files
 from yolov1.core.model_paths import RUN_SETTINGS
 from yolov1.datasets.coco import read_coco_file, read_coco_folder
 from yolov1.datasets.dataset import Dataset, Problem, Sample, warn_of
-from yolov1.datasets.layout import Layout
+from yolov1.datasets.layout import Entry, Layout
+from yolov1.datasets.pairing import by_name
 from yolov1.datasets.samples import read_sample
 from yolov1.datasets.splits import complete_splits, split_name
 from yolov1.datasets.voc import read_voc
 from yolov1.datasets.yolo import read_config_file, read_configured, read_unconfigured
 from yolov1.datasets.yolo_config import CONFIG_SUFFIXES
 
-# Each returns None for a folder that is not in its format; the first to accept it reads it.
+# Each returns None for a folder that is not in its format; the first to find labels reads it.
 _FOLDER_READERS = (read_configured, read_voc, read_coco_folder, read_unconfigured)
 
 
@@ -48,11 +49,7 @@ def read_for_evaluation(
 def find_layout(data: PathLike, skip_test: bool = False) -> Layout:
     path = Path(os.path.abspath(data))
     if path.is_dir():
-        files = _without_runs(list(walk_files(path)))
-        layouts = (reader(path, files, skip_test) for reader in _FOLDER_READERS)
-        layout = next((layout for layout in layouts if layout), None)
-        if layout is None:
-            raise YoloError(f"{data}: found no labels in VOC XML, YOLO text or COCO JSON form")
+        layout = _recognise(path, skip_test)
     elif not path.exists():
         raise YoloError(f"{data}: no such file or folder")
     elif path.suffix.lower() == ".json":
@@ -92,6 +89,39 @@ def load_splits(
     }
     categories = next((entry.categories for entry in entries.values()), None) or {}
     return Dataset(Path(data), layout.format, class_names, splits, problems, categories)
+
+
+def _recognise(root: Path, skip_test: bool) -> Layout:
+    files = _without_runs(list(walk_files(root)))
+    errors = []
+    for reader in _FOLDER_READERS:
+        if layout := reader(root, files, skip_test):
+            entries = [entry for split in layout.splits.values() for entry in split]
+            if any(entry.label_file for entry in entries) or (
+                skip_test and "test" in layout.splits
+            ):
+                layout.problems += _unread_labels(layout.format, entries, files, root)
+                return layout
+            errors += [problem for problem in layout.problems if problem.severity == "error"]
+    nothing = f"{root}: found no labels in VOC XML, YOLO text or COCO JSON form"
+    raise YoloError(str(errors[0]) if errors else nothing)
+
+
+def _unread_labels(form: str, entries: list[Entry], files: list[Path], root: Path) -> list[Problem]:
+    """Labels in a second format or an odd place, whose pictures would pass for background."""
+    bare = {by_name(e.image, e.image.stem, root): e.image for e in entries if not e.label_file}
+    read = {entry.label_file for entry in entries}
+    unread = (f for f in files if bare and f.suffix.lower() in (".xml", ".txt") and f not in read)
+    return [
+        Problem(
+            "error",
+            file,
+            None,
+            f"seems to label {image.name}, but is not among this set's {form.upper()} labels",
+        )
+        for file in unread
+        if (image := bare.get(by_name(file, file.stem, root)))
+    ]
 
 
 def _without_runs(files: list[Path]) -> list[Path]:

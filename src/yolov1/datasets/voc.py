@@ -5,11 +5,11 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from yolov1.core.files import read_bytes, read_text
+from yolov1.core.files import read_bytes
 from yolov1.datasets.dataset import Problem
-from yolov1.datasets.layout import Annotation, Entry, Label, LabelError, Layout, to_number
-from yolov1.datasets.pairing import comparable, pair_files
-from yolov1.datasets.splits import STANDARD, group_by_folder, split_name
+from yolov1.datasets.layout import Annotation, Label, LabelError, Layout, to_number
+from yolov1.datasets.pairing import pair_files
+from yolov1.datasets.split_lists import split_entries
 from yolov1.media.images import is_image
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -23,49 +23,7 @@ def read_voc(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | Non
     images = [file for file in files if is_image(file) and file.parent.name not in masks]
     problems: list[Problem] = []
     entries = pair_files(images, label_files, root, read_xml, problems)
-    lists = _split_lists(files)
-    if not lists:
-        return Layout("voc", group_by_folder(entries, root), problems=problems)
-
-    splits: dict[str, list[Entry]] = {}
-    for name, file in lists:
-        listed = [] if skip_test and name == "test" else _read_list(file, entries, problems)
-        splits.setdefault(name, []).extend(listed)
-    return Layout("voc", splits, problems=problems)
-
-
-def _split_lists(files: Sequence[Path]) -> list[tuple[str, Path]]:
-    """ImageSets/Main/<split>.txt or, as in People-Art, only lists named <class>_<split>.txt."""
-    plain, by_class = [], {}
-    for file in (file for file in files if file.suffix == ".txt"):
-        prefix, _, last = file.stem.rpartition("_")
-        if file.parent.name in ("Main", "Annotations") and prefix and last in STANDARD:
-            by_class[last] = file
-        elif file.parent.name in ("Main", "ImageSets"):
-            plain.append((split_name(file.stem), file))
-    lists = plain or list(by_class.items())
-    # CVAT adds a list for each class to a list of any name.
-    endings = tuple(f"_{file.stem}" for _, file in plain)
-    return [(name, file) for name, file in lists if not file.stem.endswith(endings)]
-
-
-def _read_list(file: Path, entries: Sequence[Entry], problems: list[Problem]) -> list[Entry]:
-    home = file.parents[2 if file.parent.name == "Main" else 1].parts
-    by_name = {}
-    for entry in entries:
-        if entry.image.parts[: len(home)] == home:  # VOCdevkit holds a folder for each year
-            inner = entry.image.parts[len(home) + 1 : -1]
-            for name in (entry.image.stem, entry.image.name):
-                by_name[comparable("/".join([*inner, name]))] = entry
-    listed = {}
-    for number, line in enumerate(read_text(file).splitlines(), start=1):
-        name = comparable(line.strip())
-        match = by_name.get(name) or by_name.get(name.removesuffix("1").removesuffix("-").strip())
-        if match and (name in by_name or name.split()[-1] in ("1", "-1")):
-            listed[match.image] = match
-        elif name:
-            problems.append(Problem("warning", file, number, f"no picture for {name}: left out"))
-    return list(listed.values())
+    return Layout("voc", split_entries(entries, root, files, skip_test, problems), (), problems)
 
 
 def read_xml(path: Path) -> Annotation:

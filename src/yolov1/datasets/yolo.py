@@ -3,19 +3,23 @@
 import os
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from yolov1.core.errors import YoloError
 from yolov1.core.files import read_text, walk_files
+from yolov1.core.path_index import comparable
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import locate, pair_files
-from yolov1.datasets.splits import STANDARD, group_by_folder, split_name
-from yolov1.datasets.yolo_config import CONFIG_SUFFIXES, read_config, read_names
+from yolov1.datasets.split_lists import split_entries
+from yolov1.datasets.splits import STANDARD, split_name
+from yolov1.datasets.yolo_config import CONFIG_SUFFIXES, homes_of, read_config, read_names
 from yolov1.datasets.yolo_text import read_label_text
 from yolov1.media.images import is_image
 
 _NAME_LISTS = ("classes.txt", "_darknet.labels", "labels.txt")
+_LABEL_FOLDERS = ("labels", "Labels", "annotations", "Annotations")
 
 
 def read_configured(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
@@ -36,12 +40,14 @@ def read_configured(root: Path, files: Sequence[Path], skip_test: bool) -> Layou
 
 def read_config_file(path: Path, skip_test: bool) -> Layout:
     config, problems = read_config(path), list[Problem]()
+    read = partial(read_label_text, names=config.names, keypoints=config.keypoints)
     if not config.splits:
-        return _read_folder(path.parent, list(walk_files(path.parent)), config.names)
-    bases = [path.parent]
+        return _read_folder(
+            path.parent, list(walk_files(path.parent)), config.names, skip_test, config.keypoints
+        )
+    bases = homes_of(path)
     if config.base and (base := locate(config.base, bases)):
         bases.insert(0, base)
-    read = partial(read_label_text, names=config.names, keypoints=config.keypoints)
 
     layout = Layout("yolo", {}, config.names, problems)
     for split, places in config.splits.items():
@@ -53,11 +59,15 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
                     Problem("error" if split == "train" else "warning", path, None, message)
                 )
                 continue
+            beside = _locate_split(stated.lstrip("/"), [path.parent])
+            if beside and not beside.samefile(place):  # a copy, whose file still names the original
+                message = f"'{split}' is read from {place}, as stated, and not from {beside}"
+                problems.append(Problem("warning", path, None, message))
             if place.is_dir():
                 images = [file for file in walk_files(place) if is_image(file)]
             else:
                 images = _read_list(place, bases, problems)
-            label_files = _label_files(images, whole_folders=place.is_dir())
+            label_files = _label_files(_texts_near(images), images, with_orphans=place.is_dir())
             entries = pair_files(images, label_files, Path(), read, problems)
             layout.splits.setdefault(split, []).extend(entries)
     return layout
@@ -65,28 +75,45 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
 
 def read_unconfigured(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
     """Pictures and label texts, with at most a list of names."""
-    lists = [file for file in files if file.name in _NAME_LISTS or file.suffix == ".names"]
+    stems = {file.stem for file in files if is_image(file)}
+    lists = [
+        f for f in files if f.suffix == ".names" or (f.name in _NAME_LISTS and f.stem not in stems)
+    ]
     names = {read_names(file) for file in lists}
     if len(names) > 1:
         raise YoloError(f"{root}: its lists of class names, such as {lists[0]}, differ")
-    layout = _read_folder(root, files, names.pop() if names else ())
-    labelled = any(entry.label_file for entries in layout.splits.values() for entry in entries)
-    return layout if labelled else None
+    return _read_folder(root, files, names.pop() if names else (), skip_test)
 
 
-def _read_folder(root: Path, files: Sequence[Path], names: tuple[str, ...]) -> Layout:
-    problems: list[Problem] = []
-    images = [file for file in files if is_image(file)]
-    label_files = [file for file in files if _is_label_file(file)]
-    entries = pair_files(images, label_files, root, partial(read_label_text, names=names), problems)
-    return Layout("yolo", group_by_folder(entries, root), names, problems)
+def _read_folder(
+    root: Path,
+    files: Sequence[Path],
+    names: tuple[str, ...],
+    skip_test: bool,
+    keypoints: bool = False,
+) -> Layout:
+    images, problems = [file for file in files if is_image(file)], list[Problem]()
+    read = partial(read_label_text, names=names, keypoints=keypoints)
+    entries = pair_files(images, _label_files(files, images), root, read, problems)
+    return Layout("yolo", split_entries(entries, root, files, skip_test, problems), names, problems)
 
 
-def _is_label_file(file: Path) -> bool:
-    if file.suffix.lower() != ".txt" or file.name in _NAME_LISTS:
-        return False
-    is_split_list = file.stem.isalpha() and split_name(file.stem) in STANDARD
-    return not is_split_list and not file.name.upper().startswith(("README", "LICENSE"))
+def _label_files(
+    files: Sequence[Path], images: Sequence[Path], with_orphans: bool = True
+) -> list[Path]:
+    """The texts that are named after a picture and, `with_orphans`, those that may have been."""
+    names = {comparable(name) for image in images for name in (image.stem, image.name)}
+    return [
+        file
+        for file in files
+        if file.suffix.lower() == ".txt"
+        and (comparable(file.stem) in names or (with_orphans and not _has_another_job(file)))
+    ]
+
+
+def _has_another_job(file: Path) -> bool:
+    is_notice = file.name.upper().startswith(("README", "LICENSE.", "."))
+    return is_notice or file.name in _NAME_LISTS or split_name(file.stem) in STANDARD
 
 
 def _locate_split(stated: str, bases: Sequence[Path]) -> Path | None:
@@ -111,22 +138,12 @@ def _read_list(file: Path, bases: Sequence[Path], problems: list[Problem]) -> li
     return list(images)
 
 
-def _label_files(images: Sequence[Path], whole_folders: bool) -> list[Path]:
-    """The label texts beside the pictures, or in the `labels` twin of their `images` folder."""
+def _texts_near(images: Sequence[Path]) -> list[Path]:
+    """The texts beside the pictures, and in the `labels` twin of their `images` folder."""
     folders = dict.fromkeys(image.parent for image in images)
-    for folder in list(folders):
-        for depth, name in enumerate(folder.parts):
+    for parts in [folder.parts for folder in folders]:
+        for depth, name in enumerate(parts):
             if name.lower() in ("images", "jpegimages"):
-                for twin in ("labels", "Labels"):
-                    path = Path(*folder.parts[:depth], twin, *folder.parts[depth + 1 :])
-                    if path.is_dir():
-                        folders[path] = None
-                        break
-    names = {name for image in images for name in (image.stem, image.name)}
-    return [
-        file
-        for folder in folders
-        for file in sorted(folder.iterdir(), key=str)
-        if _is_label_file(file) and not file.name.startswith(".")
-        if whole_folders or file.stem in names
-    ]
+                twins = (Path(*parts[:depth], twin, *parts[depth + 1 :]) for twin in _LABEL_FOLDERS)
+                folders |= dict.fromkeys(islice(filter(Path.is_dir, twins), 1))
+    return [file for folder in folders for file in sorted(folder.glob("*.[tT][xX][tT]"), key=str)]

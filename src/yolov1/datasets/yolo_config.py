@@ -26,7 +26,8 @@ def read_config(path: Path) -> Config:
     splits = {}
     for key, value in fields.items():
         places = value if isinstance(value, list) else [value]
-        if split_name(key) in STANDARD and value not in ("", "null", "~", []):
+        is_cvat_subset = path.suffix == ".data" and key != "names" and str(value).endswith(".txt")
+        if (split_name(key) in STANDARD or is_cvat_subset) and value not in ("", "null", "~", []):
             if not all(isinstance(place, str) for place in places):
                 raise YoloError(f"{path}: '{key}' should be a path or a list of paths")
             splits[split_name(key)] = places
@@ -35,8 +36,16 @@ def read_config(path: Path) -> Config:
     return Config(names, splits, base if isinstance(base, str) else "", "kpt_shape" in fields)
 
 
+def homes_of(config: Path) -> list[Path]:
+    """The folders that its paths may start from."""
+    in_own_folder = config.parent.name in ("cfg", "config", "configs")
+    return [config.parent, config.parent.parent] if in_own_folder else [config.parent]
+
+
 def read_names(path: Path) -> tuple[str, ...]:
     names = [line.strip() for line in read_text(path).strip().splitlines()]
+    if not names:
+        raise YoloError(f"{path}: lists no class names")
     if "" in names:  # tools disagree on whether such a line takes an id
         raise YoloError(f"{path}: a blank line between class names makes their ids unclear")
     return tuple(names)
@@ -64,7 +73,7 @@ def _read_data_file(path: Path) -> dict[str, Any]:
 
 def _names(names: object, path: Path) -> tuple[str, ...]:
     if isinstance(names, str):
-        file = locate(names, [path.parent])
+        file = locate(names, homes_of(path))
         if file is None or not file.is_file():
             raise YoloError(f"{path}: 'names' is not a list, and there is no file {names}")
         return read_names(file)

@@ -1,6 +1,7 @@
 """The paper's Table 2: another detector's boxes gain where YOLO agrees with them."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def rescore(other: Results, yolo: Results, weight: float = DEFAULT_WEIGHT) -> li
     Agreement is the largest score x IoU among YOLO's boxes of that class that overlap by half or
     more. The paper names these ingredients but no formula; this one is ours.
     """
-    images = _shared_ids(other, yolo, "file_name", "image_id", str)
+    images = _shared_ids(other, yolo, "file_name", "image_id", _picture_key(other, yolo))
     classes = _shared_ids(other, yolo, "category_name", "category_id", class_key)
     if len(other.records) and len(yolo.records) and not np.isin(*images).any():
         raise YoloError(f"{other.path} and {yolo.path} have no picture in common")
@@ -37,6 +38,13 @@ def rescore(other: Results, yolo: Results, weight: float = DEFAULT_WEIGHT) -> li
         {**record, "score": score}
         for record, score in zip(other.records, scores.tolist(), strict=True)
     ]
+
+
+def _picture_key(*files: Results) -> Callable[[str], str]:
+    """Tools write different folders before a name, so those count only if names repeat."""
+    columns = (results.column("file_name") for results in files)
+    names = [[Path(str(path)).name for path in column[0]] for column in columns if column]
+    return str if any(len({*own}) < len(own) for own in names) else lambda path: Path(path).name
 
 
 def _shared_ids(

@@ -1,9 +1,10 @@
 """Reading and writing COCO's results JSON, and writing the VOC server's result files."""
 
 import json
+import os
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,10 +12,11 @@ import numpy as np
 
 from yolov1.core.arrays import Floats, Ints
 from yolov1.core.classes import match_classes
-from yolov1.core.coco_results import coco_record, image_id_of
+from yolov1.core.coco_results import coco_record
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError
 from yolov1.core.files import read_json, write_file
+from yolov1.core.path_index import PathIndex
 from yolov1.datasets.dataset import Dataset, Sample
 from yolov1.evaluation.tables import Found, class_slices
 
@@ -64,25 +66,40 @@ def read_results(path: Path) -> Results:
 
 
 def picture_indices(results: Results, samples: Sequence[Sample]) -> Ints:
-    """By file name where the results give one that is unambiguous, and otherwise by id."""
-    if named := results.column("file_name"):
-        index = _unique_index([sample.image.name for sample in samples])
-        found = [index.get(Path(str(name)).name, -1) for name in named[0]]
-        if -1 not in found:
-            return np.array(found, dtype=int)[named[1]]
-    index = _unique_index([str(sample.image_id) for sample in samples])
-    by_name = _unique_index([sample.image.name for sample in samples])
+    """Each result's sample, or -1. A file name outranks an id, which may be another split's."""
+    by_path = PathIndex([sample.image for sample in samples])
+    by_id = defaultdict(list)
+    for index, sample in enumerate(samples):
+        by_id[_plain_id(sample.image_id)].append(index)
+
+    def find(image_id: object, file_name: object = None) -> int:
+        with_id = by_id.get(_plain_id(image_id), [])
+        if file_name is None:
+            matches = with_id or (by_path.find(image_id) if isinstance(image_id, str) else [])
+        else:
+            nameless = [index for index in with_id if not samples[index].image.suffix]
+            matches = by_path.find(str(file_name)) or nameless
+            matches = list({*matches} & {*with_id}) or matches
+        if len(matches) > 1:
+            raise YoloError(
+                f"{results.path}: {file_name or image_id} could be any of {len(matches)} pictures; "
+                "give each result a 'file_name' with its folder"
+            )
+        return matches[0] if matches else -1
+
     ids, rows = results.required("image_id")
-    found = [
-        index.get(key, index.get(str(image_id_of(Path(f"{key}.jpg"))), by_name.get(key, -1)))
-        for key in map(str, ids)
+    if (named := results.column("file_name")) is None:
+        return np.array([find(image_id) for image_id in ids], dtype=int)[rows]
+    names, name_rows = named
+    pairs, rows = np.unique(rows * len(names) + name_rows, return_inverse=True)
+    return np.array([find(ids[n // len(names)], names[n % len(names)]) for n in pairs], dtype=int)[
+        rows
     ]
-    return np.array(found, dtype=int)[rows]
 
 
-def _unique_index(keys: Sequence[str]) -> dict[str, int]:
-    counts = Counter(keys)
-    return {key: index for index, key in enumerate(keys) if counts[key] == 1}
+def _plain_id(value: Any) -> Any:
+    """7, 7.0 and "000007" are one id."""
+    return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 99 else value
 
 
 def predicted_classes(
@@ -92,6 +109,7 @@ def predicted_classes(
     if named := results.column("category_name"):
         return list(map(str, named[0])), named[1]
     ids, rows = results.required("category_id")
+    ids = list(map(_plain_id, ids))
     categories = dataset.categories or _numbered(all_classes(), ids, results.path)
     return [categories.get(category_id, f"category {category_id}") for category_id in ids], rows
 
@@ -112,13 +130,17 @@ def write_results(path: Path, found: Found, dataset: Dataset, samples: Sequence[
         match_classes(dataset.class_names, list(categories.values()))
     ]
     items = Detections(found.xyxy, found.scores, found.class_ids, dataset.class_names)
-    lines = (
-        json.dumps(
-            coco_record(item, sample.image_id, int(own_ids[item.class_id]), sample.image.name)
-        )
-        for item, sample in zip(items, (samples[i] for i in found.image.tolist()), strict=True)
+    depth = len(Path(os.path.commonpath([sample.image.parent for sample in samples])).parts)
+    names = ["/".join(sample.image.parts[depth:]) for sample in samples]
+    records = (
+        coco_record(item, samples[image].image_id, int(own_ids[item.class_id]), names[image])
+        for item, image in zip(items, found.image.tolist(), strict=True)
     )
-    write_file(path, "[\n" + ",\n".join(lines) + "\n]\n")
+    write_records(path, records)
+
+
+def write_records(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    write_file(path, "[\n" + ",\n".join(map(json.dumps, records)) + "\n]\n")
 
 
 def write_voc_results(

@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from itertools import chain, groupby
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
@@ -99,33 +100,25 @@ class Detector:
         for is_remote, group in groupby(
             inputs, lambda item: item.is_video and not item.origin.file
         ):
-            for batch in ([item] for item in group) if is_remote else [group]:
-                for outcome in self._pipeline(_frames(batch)):
+            # Working ahead on a live source would only add delay. Tiles are shared out themselves.
+            ahead = not (is_remote or self.tile)
+            attempt = partial(self._attempt, in_parallel=ahead)
+            with closing(_frames(group)) as frames:
+                for outcome in map_in_threads(attempt, frames) if ahead else map(attempt, frames):
                     if isinstance(outcome, YoloError):
                         on_error(outcome)
                     else:
                         yield outcome
 
-    def _pipeline(
-        self, frames: Generator[Frame | YoloError, None, None]
-    ) -> Generator[tuple[Frame, Result] | YoloError, None, None]:
-        def attempt(
-            frame: Frame | YoloError, in_parallel: bool = True
-        ) -> tuple[Frame, Result] | YoloError:
-            if isinstance(frame, YoloError):
-                return frame
-            try:
-                return frame, self._detect(frame.content, in_parallel)
-            except YoloError as error:
-                return error
-
-        with closing(frames):
-            first = next(frames)
-            # Working ahead on a live source would only add delay. Tiles are shared out themselves.
-            if self.tile or (isinstance(first, Frame) and first.origin.live):
-                yield from (attempt(frame, in_parallel=False) for frame in chain([first], frames))
-            else:
-                yield from map_in_threads(attempt, chain([first], frames))
+    def _attempt(
+        self, frame: Frame | YoloError, in_parallel: bool
+    ) -> tuple[Frame, Result] | YoloError:
+        if isinstance(frame, YoloError):
+            return frame
+        try:
+            return frame, self._detect(frame.content, in_parallel)
+        except YoloError as error:
+            return error
 
     def _detect(self, content: Content, in_parallel: bool) -> Result:
         if self.tile:

@@ -37,9 +37,11 @@ class OutputFolder:
         on_error: Callable[[YoloError], None],
     ) -> None:
         self._folder, self._formats, self._on_error = folder, formats, on_error
-        self._labels_written: set[Path] = set()
+        self._claimed: set[str] = set()
         self._next_number: dict[Path, int] = {}
-        self._video: tuple[Origin, VideoWriter] | None = None
+        self._origin: Origin | None = None
+        self._name = Path()
+        self._video: VideoWriter | None = None
         self._results: IO[str] | None = None
         self._separator = "\n"
         folder.mkdir(parents=True, exist_ok=True)
@@ -50,26 +52,24 @@ class OutputFolder:
             self._results.write("[")
 
     def write(self, frame: Frame, found: Result, drawn: Image.Image | None) -> None:
-        name = frame.origin.name
+        if frame.origin is not self._origin:
+            self._close_video()
+            self._origin, self._name = frame.origin, self._claim(frame.origin.name)
         if drawn and "pictures" in self._formats:
-            if frame.time is None:
-                picture = name if name.suffix.lower() in _KEPT_SUFFIXES else _ending(name, ".jpg")
-                save_picture(drawn, self._free_path(picture))
-            else:
-                self._video_for(frame.origin, found.size_px).write(np.asarray(drawn), frame.time)
-        if frame.index is not None:
-            name = _ending(name, f"-{frame.index:06}.jpg")
-        if frame.index is not None and {"voc", "yolo"} & {*self._formats}:
-            path = self._free_path(name)  # labels are of no use without their picture
-            save_picture(Image.fromarray(frame.pixels), path)
-            name = path.relative_to(self._folder)
-        if "voc" in self._formats:
-            self._write_labels(_ending(name, ".xml"), voc_xml(found, name))
-        if "yolo" in self._formats:
-            self._write_labels(_ending(name, ".txt"), yolo_text(found))
+            self._write_drawn(frame, drawn)
+
+        name = self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
+        # A frame's labels are of no use without its picture.
+        if frame.index is not None and {"voc", "yolo"} & {*self._formats} and self._is_free(name):
+            save_picture(Image.fromarray(frame.pixels), self._folder / name)
+        if "voc" in self._formats and self._is_free(labels := _ending(name, ".xml")):
+            write_file(self._folder / labels, voc_xml(found, name))
+        if "yolo" in self._formats and self._is_free(labels := _ending(name, ".txt")):
+            write_file(self._folder / labels, yolo_text(found))
         if self._results:
+            file_name = Path(frame.source if frame.index is None else name).as_posix()
             for item in found:
-                record = coco_record(item, image_id_of(name), item.class_id, name.as_posix())
+                record = coco_record(item, image_id_of(name), item.class_id, file_name)
                 self._results.write(self._separator + json.dumps(record))
                 self._separator = ",\n"
 
@@ -79,42 +79,47 @@ class OutputFolder:
             if self._results:
                 stack.enter_context(self._results).write("\n]\n")
 
-    def _free_path(self, name: Path) -> Path:
-        """The name or, if that is taken, the name with a number."""
+    def _write_drawn(self, frame: Frame, drawn: Image.Image) -> None:
+        name = self._name
+        if frame.time is None:
+            kept = name.suffix.lower() in _KEPT_SUFFIXES
+            save_picture(drawn, self._free_path(name if kept else _ending(name, ".jpg")))
+            return
+        if self._video is None:
+            from yolov1.media import video_writer
+
+            path = self._free_path(_ending(name, ".mp4"))
+            self._video = video_writer.VideoWriter(path, frame.origin, drawn.size)
+        self._video.write(np.asarray(drawn), frame.time)
+
+    def _claim(self, name: Path) -> Path:
+        """The name, numbered if another source has its stem: labels pair with pictures by stem."""
         for number in count(self._next_number.get(name, 1)):
-            path = self._folder / (
-                name if number == 1 else _ending(name, f"-{number}{name.suffix}")
-            )
-            if not os.path.lexists(path):
+            numbered = name if number == 1 else _ending(name, f"-{number}{name.suffix}")
+            if (stem := str(_ending(numbered, "")).casefold()) not in self._claimed:
                 break
-        if number > 1:
-            self._next_number[name] = number
-        return path
+        self._claimed.add(stem)
+        self._next_number[name] = number
+        return numbered
 
-    def _write_labels(self, name: Path, text: str) -> None:
-        """Labels pair with pictures by name, so those that were there before keep theirs."""
-        path = self._folder / name
-        if os.path.lexists(path) and path not in self._labels_written:
-            self._on_error(YoloError(f"{path}: exists already, and was left as it is"))
-        else:
-            write_file(path := self._free_path(name), text)
-            self._labels_written.add(path)
+    def _free_path(self, name: Path) -> Path:
+        free = name
+        while os.path.lexists(self._folder / free):
+            free = self._claim(name)
+        return self._folder / free
 
-    def _video_for(self, origin: Origin, size_px: tuple[int, int]) -> "VideoWriter":
-        from yolov1.media.video_writer import VideoWriter
-
-        if self._video is None or self._video[0] is not origin:
-            self._close_video()
-            self._video = (
-                origin,
-                VideoWriter(self._free_path(_ending(origin.name, ".mp4")), origin, size_px),
+    def _is_free(self, name: Path) -> bool:
+        """Labels under another name would belong to no picture, so they are not written."""
+        if taken := os.path.lexists(self._folder / name):
+            self._on_error(
+                YoloError(f"{self._folder / name}: exists already, and was left as it is")
             )
-        return self._video[1]
+        return not taken
 
     def _close_video(self) -> None:
-        if self._video:
-            (_, writer), self._video = self._video, None
-            writer.close()
+        video, self._video = self._video, None
+        if video:
+            video.close()
 
 
 def _ending(name: Path, ending: str) -> Path:

@@ -1,6 +1,7 @@
 """One picture of a job: a still, or a frame of a video."""
 
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -44,6 +45,7 @@ class Origin:
     frame_rate: float | None = None
     frames: int | None = None
     live: bool = False
+    pixel_aspect: Fraction | None = None
 
 
 @dataclass(eq=False)

@@ -124,10 +124,15 @@ def _to_rgb(image: Image.Image) -> Pixels:
 
 
 def _to_eight_bits(values: NDArray[Any]) -> Pixels:
-    """Scale by the bit depth in use: cameras often store 10 or 12 bits in 16."""
+    """From 0-1, 8, 12 or 16 bits: scientific cameras store 12 bits in 16, which looks black."""
+    whites = (
+        (4095, 65535)
+        if values.dtype.itemsize == 2 and values.dtype.kind == "u"
+        else (1, 255, 4095, 65535)
+    )
     values = np.nan_to_num(values.astype(np.float32), posinf=0).clip(min=0)
     brightest = float(values.max())
-    white = 1 if brightest <= 1 else 2 ** max(8, int(brightest).bit_length()) - 1
+    white = next((white for white in whites if brightest <= white), brightest)
     return (values * (255 / white)).round().astype(np.uint8)
 
 

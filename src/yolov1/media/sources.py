@@ -13,7 +13,7 @@ from PIL import Image
 from yolov1.core.errors import YoloError, needs_extra
 from yolov1.core.files import walk_files
 from yolov1.media.frames import Frame, Origin, Still
-from yolov1.media.images import ImageLike, is_image
+from yolov1.media.images import ImageLike, is_image, read_image
 
 Source: TypeAlias = ImageLike | int
 Sources: TypeAlias = Source | Iterable[Source]
@@ -62,7 +62,7 @@ def find_inputs(sources: Sources, on_error: Callable[[YoloError], None]) -> Iter
 def without_password(address: str) -> str:
     scheme, _, rest = address.partition("://")
     # Up to the last "@": people type passwords with "@" and "/" in them.
-    return f"{scheme}://" + _SECRET.sub(r"\1***", rest.rpartition("@")[2])
+    return f"{scheme}://" + _SECRET.sub(r"\1***", rest).rpartition("@")[2]
 
 
 def _inputs(source: Source, number: int) -> list[Input]:
@@ -71,7 +71,8 @@ def _inputs(source: Source, number: int) -> list[Input]:
     ):
         return [Input(Origin(f"camera {source}", Path(f"camera-{source}")), int(source), True)]
     if not isinstance(source, str | os.PathLike):
-        return [Input(Origin(f"picture {number}", Path(f"picture-{number}")), source)]
+        pixels = read_image(source).pixels.copy()  # a generator may fill the same buffer again
+        return [Input(Origin(f"picture {number}", Path(f"picture-{number}")), pixels)]
     if isinstance(source, str) and _ADDRESS.match(source):
         return [Input(Origin(without_password(source), Path("stream")), source, True)]
 

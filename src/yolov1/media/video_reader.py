@@ -6,6 +6,7 @@ import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from time import monotonic
 
 import av
 import numpy as np
@@ -21,6 +22,7 @@ from yolov1.media.resize import resize
 
 _SILENCE_SECONDS = 10.0  # after which a stream counts as dropped
 _MISSING_SECONDS = 0.5  # of its stated length, after which a file counts as cut off
+_WITHOUT_CLOCK = ("mpjpeg", "mjpeg")  # FFmpeg takes these for 25 frames a second
 _STREAM_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "3"}
 
 
@@ -71,7 +73,13 @@ def read_video(origin: Origin, target: str | int) -> Iterator[Frame]:
     stream = container.streams.video[0]
     live = origin.file is None and container.duration is None
     rate = stream.average_rate or stream.guessed_rate or 30
-    origin = replace(origin, frame_rate=float(rate), frames=stream.frames or None, live=live)
+    origin = replace(
+        origin,
+        frame_rate=float(rate),
+        frames=stream.frames or None,
+        live=live,
+        pixel_aspect=stream.sample_aspect_ratio,
+    )
     yield from _newest(_decode(container, origin)) if live else _decode(container, origin)
 
 
@@ -102,6 +110,7 @@ def _decode(container: InputContainer, origin: Origin) -> Generator[Frame, None,
         stream = container.streams.video[0]
         if stream.width * stream.height > limits.IMAGE_PIXELS:
             raise YoloError(f"{origin.source}: past the limit of {limits.IMAGE_PIXELS:,} pixels")
+        opened = monotonic()
         start = (container.start_time or 0) / av.time_base
         index, time, reached, damage = 0, 0.0, 0.0, None
         try:
@@ -122,6 +131,8 @@ def _decode(container: InputContainer, origin: Origin) -> Generator[Frame, None,
                         if frame.pts is None
                         else frame.time - start
                     )
+                    if origin.live and container.format.name in _WITHOUT_CLOCK:
+                        time = monotonic() - opened
                     yield Frame(origin, _Decoded(frame), index, time)
                     index += 1
         except av.FFmpegError as error:

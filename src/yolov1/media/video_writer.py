@@ -2,12 +2,15 @@
 
 import math
 import os
-from collections.abc import Generator
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from yolov1.core.arrays import Pixels
@@ -34,6 +37,8 @@ class VideoWriter:
         encoder.width, encoder.height = (side + side % 2 for side in size_px)  # 4:2:0 needs even
         encoder.pix_fmt, encoder.time_base, encoder.thread_type = "yuv420p", _TICK, "FRAME"
         encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
+        if origin.pixel_aspect:
+            encoder.sample_aspect_ratio = origin.pixel_aspect
         self._sound = _sound_of(origin.file)
         self._next_sound = next(self._sound, None)
         if self._next_sound:
@@ -80,19 +85,28 @@ class VideoWriter:
 
 
 def _sound_of(file: Path | None) -> Generator[av.AudioFrame, None, None]:
-    """The first sound track, on the clock of the frames. It ends where the file is damaged."""
+    """The first sound track, on the clock of the frames."""
     if file is None:
         return
     with open_file(file) as source:
         start, last = (source.start_time or 0) / av.time_base, -math.inf
-        resampler = av.AudioResampler("fltp", "stereo", _SOUND_RATE)
-        try:
-            for decoded in source.decode(audio=0) if source.streams.audio else ():
-                for frame in resampler.resample(decoded):
-                    if frame.time is not None and frame.time > last:
-                        last = frame.time
-                        frame.pts = round((last - start) * _SOUND_RATE)
-                        frame.time_base = Fraction(1, _SOUND_RATE)
-                        yield frame
-        except av.FFmpegError:
-            return  # the reader of the frames reports it
+        resamplers = defaultdict[object, av.AudioResampler](
+            lambda: av.AudioResampler("fltp", "stereo", _SOUND_RATE)
+        )
+        for decoded in _decoded_sound(source):
+            form = decoded.format.name, decoded.layout.name, decoded.rate  # broadcasts change it
+            for frame in resamplers[form].resample(decoded):
+                if frame.time is not None and frame.time > last:
+                    last = frame.time
+                    frame.pts = round((last - start) * _SOUND_RATE)
+                    frame.time_base = Fraction(1, _SOUND_RATE)
+                    yield frame
+
+
+def _decoded_sound(source: InputContainer) -> Iterator[av.AudioFrame]:
+    """A damaged packet leaves a gap. A file that breaks off is the frame reader's to report."""
+    with suppress(av.FFmpegError):
+        for stream in source.streams.audio[:1]:
+            for packet in source.demux(stream):
+                with suppress(av.FFmpegError):
+                    yield from stream.decode(packet)

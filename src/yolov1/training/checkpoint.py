@@ -13,6 +13,7 @@ from yolov1.core.errors import YoloError
 from yolov1.core.spec import METADATA_KEY
 from yolov1.networks.network import Network
 from yolov1.networks.storage import read_tensors, write_tensors
+from yolov1.training.processes import Processes
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -21,6 +22,7 @@ CHECKPOINT = "checkpoint.safetensors"
 class Progress:
     """Random numbers need no saving: each step draws from its own seed."""
 
+    allowed_seconds: float
     step: int = 0
     seconds: float = 0.0
     history: list[dict[str, float]] = field(default_factory=list)
@@ -41,8 +43,10 @@ def save_checkpoint(
     write_tensors(path, tensors, metadata)
 
 
-def load_checkpoint(path: Path, network: Network, optimisers: Sequence[Optimizer]) -> Progress:
-    _, tensors, metadata = read_tensors(path)
+def load_checkpoint(
+    path: Path, network: Network, optimisers: Sequence[Optimizer], processes: Processes
+) -> Progress:
+    _, tensors, metadata = processes.from_first(lambda: read_tensors(path))  # hosts share no disk
     try:
         network.load_state_dict(_below("network/", tensors))
         for number, optimiser in enumerate(optimisers):

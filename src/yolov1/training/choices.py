@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import torch
 
+from yolov1.core.errors import YoloError
 from yolov1.core.spec import ModelSpec
 from yolov1.training.augment import Augmentation
 from yolov1.training.loop import Schedule
@@ -23,7 +24,9 @@ def complete(
         settings.batch or recipe.batch_size or (8 if images < 500 else 16 if images < 2000 else 32)
     )
     # Batch norm needs two images, and a batch larger than the data set would only repeat them.
-    batch = max(settings.batch or min(batch, images), 2 * processes)
+    batch = settings.batch or max(min(batch, images), 2 * processes)
+    if batch < 2 * processes:
+        raise YoloError(f"the batch must hold at least {2 * processes} pictures")
     epochs = recipe.epochs or min(max(round(_IMAGES_IN_A_RUN[device.type] / images), 30), 300)
     return replace(
         settings,
@@ -31,6 +34,7 @@ def complete(
         epochs=None if settings.minutes else settings.epochs or epochs,
         lr=settings.lr or recipe.learning_rate,
         seed=settings.seed or 0,
+        split=settings.split or "train",
         augment=settings.augment is not False,
     )
 
@@ -41,18 +45,14 @@ def adapt(recipe: Recipe, settings: Settings, images: int) -> Recipe:
     return recipe if images >= _SMALL_PICTURES_FROM else replace(recipe, first_size=1.0)
 
 
-def training_seconds(settings: Settings, other_seconds: float) -> float:
-    """What the rest of the run leaves for its steps: at least a quarter, however short it is."""
-    total = 60 * (settings.minutes or 0)
-    return max(total - other_seconds, total / 4)
-
-
 def schedule_for(
-    settings: Settings, spec: ModelSpec, device: torch.device, seconds: float
+    settings: Settings, spec: ModelSpec, device: torch.device, other_seconds: float
 ) -> Schedule:
     """`settings` must be complete."""
     assert settings.batch is not None
     assert settings.lr is not None
+    total = 60 * (settings.minutes or 0)
+    seconds = max(total - other_seconds, total / 4)  # however short a run is, it takes steps
     pixels = spec.input_size[0] * spec.input_size[1]
     at_once = max(4, _PIXELS_AT_ONCE[device.type] // pixels)
     return Schedule(

@@ -80,6 +80,7 @@ class Examples:
             self._spill.close()
 
     def _write(self, pixels: Pixels) -> _Spilled:
+        self._folder.mkdir(parents=True, exist_ok=True)
         # Not the system's temporary folder, which is often memory too.
         self._spill = self._spill or tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
         spilled = _Spilled(self._spill, self._spill.tell(), pixels.shape)

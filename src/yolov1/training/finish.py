@@ -49,9 +49,10 @@ def finish(
 
     The threshold is only tuned on `samples` if they were `held_out`.
     """
-    save_network(network, folder / TRAINABLE)  # first, so that no failure below can lose it
-    exact = _try(to_onnx(network), "float32", network.spec, samples)
-    fast = _try(quantise(exact.model, calibration), "int8", network.spec, samples)
+    save_network(network, folder / TRAINABLE)  # each as soon as it can be
+    exact = try_model(to_onnx(network), "float32", network.spec, samples)
+    save_onnx(exact.model, network.spec, folder / DEPLOYABLE)
+    fast = try_model(quantise(exact.model, calibration), "int8", network.spec, samples)
     chosen = fast if fast.score >= exact.score - _INT8_MAY_COST else exact
     best = chosen.matching.overall_curve().best_f1()
     if held_out and best.f1:
@@ -62,7 +63,9 @@ def finish(
     return chosen
 
 
-def _try(model: ModelProto, precision: str, spec: ModelSpec, samples: Sequence[Sample]) -> Trial:
+def try_model(
+    model: ModelProto, precision: str, spec: ModelSpec, samples: Sequence[Sample]
+) -> Trial:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         save_onnx(model, spec, Path(scratch, DEPLOYABLE))
         detector = Detector(scratch, conf=EVALUATION_CONF)

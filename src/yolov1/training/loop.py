@@ -51,7 +51,7 @@ class Trainer:
     ) -> None:
         self.network, self.examples, self.recipe = network, examples, recipe
         self.schedule, self.processes = schedule, processes
-        self.progress = Progress()
+        self.progress = Progress(schedule.seconds)
         self._frozen = []
         if recipe.freezes_slow_layers and network.backbone:
             self._frozen = speedups.freeze_slow_layers(network.backbone, network.spec.input_size)
@@ -68,8 +68,10 @@ class Trainer:
 
         `end_epoch` is told whether the run is over, and may add to the history's last row.
         """
-        if checkpoint.exists():
-            self.progress = load_checkpoint(checkpoint, self.network, self.optimisers)
+        if self.processes.from_first(checkpoint.exists):
+            self.progress = load_checkpoint(
+                checkpoint, self.network, self.optimisers, self.processes
+            )
         progress, first = self.progress, self.processes.is_first
         start, next_save = time.monotonic() - progress.seconds, 0.0
         done = self._share_done()
@@ -153,7 +155,7 @@ class Trainer:
     def _share_done(self) -> float:
         if self.schedule.epochs:
             return self._images_seen() / (self.schedule.epochs * len(self.examples))
-        return self.progress.seconds / self.schedule.seconds
+        return self.progress.seconds / self.progress.allowed_seconds
 
     def _collect_losses(self) -> None:
         """The one place that waits for the device, and so the one that can see a divergence."""

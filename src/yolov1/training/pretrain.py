@@ -1,6 +1,5 @@
 """Section 2.2: a detector's first convolutions, trained as a classifier."""
 
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -20,11 +19,10 @@ from yolov1.networks.darknet.cfg import render_cfg
 from yolov1.networks.devices import choose_device, mixed_precision
 from yolov1.networks.network import DarknetNetwork, Network
 from yolov1.networks.storage import save_network
-from yolov1.training import choices, records
+from yolov1.training import choices
 from yolov1.training.augment import Augmentation, make_batch
-from yolov1.training.checkpoint import CHECKPOINT, Progress
 from yolov1.training.examples import Examples, Source
-from yolov1.training.loop import Trainer
+from yolov1.training.fit import Run, fit
 from yolov1.training.processes import join_processes
 from yolov1.training.recipes import CLASSIFIER
 from yolov1.training.run_folder import open_run, remember
@@ -59,34 +57,15 @@ def train_classifier(
         network = DarknetNetwork(replace(spec, classifier=True))
         if processes.is_first:
             remember(folder, settings, class_names, train)
-            say(
-                f"{len(train):,} pictures to train on, {len(val):,} to validate on, "
-                f"{len(class_names)} classes"
-            )
-        log = records.EpochLog(folder, tensorboard=False)
-
-        with (
-            closing(Examples(train, size_px, device, folder)) as examples,
-            closing(
-                Examples(val if processes.is_first else [], size_px, device, folder)
-            ) as held_out,
-        ):
-
-            def end_epoch(progress: Progress, last: bool) -> None:
-                progress.history[-1] |= _accuracy(network, held_out)
-                log.add(progress.history, last)
-
-            seconds = choices.training_seconds(settings, time.monotonic() - started)
-            schedule = choices.schedule_for(
-                settings, spec, device, processes.from_first(lambda: seconds)
-            )
-            trainer = Trainer(network, examples, CLASSIFIER, schedule, processes)
-            trainer.run(folder / CHECKPOINT, end_epoch)
+            say(f"{len(train):,} pictures to train on, {len(val):,} to validate on")
+        run = Run(folder, settings, CLASSIFIER, device, processes, started)
+        with closing(
+            Examples(val if processes.is_first else [], size_px, device, folder)
+        ) as held_out:
+            fit(run, network, train, lambda: _accuracy(network, held_out))
     if processes.is_first:
         save_network(network, folder / TRAINABLE)
-        records.plot_curves(trainer.progress.history, folder / "curves.png")
-        say(f"Saved in {folder}. To start a detector from it:")
-        say(f"  yolov1 train DATA --network {name} --init {folder}")
+        say(f"Saved in {folder}. To start a detector from it, add --init {folder} to yolov1 train")
     return folder
 
 

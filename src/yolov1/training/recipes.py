@@ -1,6 +1,7 @@
 """Recipes: everything about how a network is trained, as data for the one loop."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -32,7 +33,8 @@ class Recipe:
     learning_rate: float
     rate_at: Callable[[float], float]
     """The share of the learning rate to use when a share of the run is done."""
-    largest_gradient: float = math.inf
+    largest_gradient: float = 10.0
+    """Not in the paper, whose long warm-up from pretrained weights a short run cannot have."""
     batch_size: int | None = None
     """None leaves it to the size of the data set; likewise `epochs`."""
     epochs: int | None = None
@@ -52,23 +54,26 @@ class Recipe:
 
 def _muon_and_adamw(network: nn.Module) -> list[Optimizer]:
     """Muon for the hidden convolutions, and AdamW for all else."""
-    groups: dict[tuple[bool, float, float], list[Tensor]] = {}
+    hidden, others = dict[str, Tensor](), dict[str, Tensor]()
     for name, weight in network.named_parameters():
         if weight.requires_grad:
-            hidden = (
-                weight.ndim == 4 and weight.shape[1] > 1 and not name.startswith(_OUTPUT_LAYERS)
+            mixes_channels = weight.ndim == 4 and weight.shape[1] > 1
+            (hidden if mixes_channels and not name.startswith(_OUTPUT_LAYERS) else others)[name] = (
+                weight
             )
-            rate_share = _BACKBONE_RATE_SHARE if name.startswith("backbone.") else 1.0
-            groups.setdefault((hidden, rate_share, 0.05 * (weight.ndim > 1)), []).append(weight)
-    for_muon, for_adamw = (
-        [
-            {"params": weights, "rate_share": rate_share, "weight_decay": decay}
-            for (hidden, rate_share, decay), weights in groups.items()
-            if hidden == wanted
-        ]
-        for wanted in (True, False)
-    )
-    return [Muon(for_muon), AdamW(for_adamw, fused=True)]
+    return [Muon(_groups(hidden)), AdamW(_groups(others), fused=True)]
+
+
+def _groups(weights: dict[str, Tensor]) -> list[dict[str, Any]]:
+    """A backbone, which knows much already, learns slowly. Biases and scales do not decay."""
+    groups = defaultdict(list)
+    for name, weight in weights.items():
+        rate_share = _BACKBONE_RATE_SHARE if name.startswith("backbone.") else 1.0
+        groups[rate_share, 0.05 if weight.ndim > 1 else 0.0].append(weight)
+    return [
+        {"params": members, "rate_share": rate_share, "weight_decay": decay}
+        for (rate_share, decay), members in groups.items()
+    ]
 
 
 def _sgd(network: nn.Module) -> list[Optimizer]:
@@ -114,7 +119,6 @@ DEFAULT = Recipe(
     _muon_and_adamw,
     learning_rate=2e-3,
     rate_at=_warm_up_then_linear,
-    largest_gradient=10,
     trains_on_difficult=True,
     freezes_slow_layers=True,
     first_size=0.6,
@@ -137,6 +141,5 @@ CLASSIFIER = Recipe(
     _muon_and_adamw,
     learning_rate=1e-3,
     rate_at=_warm_up_then_linear,
-    largest_gradient=10,
 )
 RECIPES = {"default": DEFAULT, "paper": PAPER}

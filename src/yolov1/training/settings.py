@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from yolov1.core.errors import YoloError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     """Whatever is None is chosen from the data and the machine."""
 

@@ -49,7 +49,10 @@ class Weighted(nn.Module):
         activation: str,
     ) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.empty(shape).normal_(std=math.sqrt(2 / fan_in)))
+        # Darknet's start: normal for a convolution, and otherwise uniform, which is narrower.
+        spread, weight = math.sqrt(2 / fan_in), torch.empty(shape)
+        weight = weight.normal_(std=spread) if len(shape) == 4 else weight.uniform_(-spread, spread)
+        self.weight = nn.Parameter(weight)
         self.bias = None if norm else nn.Parameter(torch.zeros(bias))
         self.norm = BatchNorm(*bias) if norm else None
         self.activation = ACTIVATIONS[activation]()

@@ -1,0 +1,71 @@
+"""Text files that list each split's pictures, by name or by path."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from yolov1.core.files import read_text
+from yolov1.core.path_index import PathIndex
+from yolov1.datasets.dataset import Problem
+from yolov1.datasets.layout import Entry
+from yolov1.datasets.splits import STANDARD, group_by_folder, split_name
+
+_CLASS_FLAG = re.compile(r"\s+-?[01]$")
+
+
+def split_entries(
+    entries: Sequence[Entry],
+    root: Path,
+    files: Sequence[Path],
+    skip_test: bool,
+    problems: list[Problem],
+) -> dict[str, list[Entry]]:
+    """By the data set's lists if it has any, and otherwise by its folders' names."""
+    label_files = {entry.label_file for entry in entries}
+    lists = _find_lists(
+        root, [file for file in files if file.suffix == ".txt" and file not in label_files]
+    )
+    if not lists:
+        return group_by_folder(entries, root)
+    splits: dict[str, list[Entry]] = {}
+    for name, file in lists:
+        # VOCdevkit holds a folder for each year, with its own lists.
+        home = (
+            root.parts
+            if file.parent == root
+            else file.parts[: -3 if file.parent.name == "Main" else -2]
+        )
+        own = [entry for entry in entries if entry.image.parts[: len(home)] == home]
+        listed = [] if skip_test and name == "test" else _read_list(file, own, problems)
+        splits.setdefault(name, []).extend(listed)
+    return splits
+
+
+def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
+    """ImageSets/Main/<split>.txt; or, as in People-Art, <class>_<split>.txt; or <split>.txt."""
+    plain, by_class, at_root = [], {}, []
+    for file in texts:
+        prefix, _, last = file.stem.rpartition("_")
+        if file.parent.name in ("Main", "Annotations") and prefix and last in STANDARD:
+            by_class[last] = file
+        elif file.parent.name in ("Main", "ImageSets"):
+            plain.append((split_name(file.stem), file))
+        elif file.parent == root and split_name(file.stem) in STANDARD:
+            at_root.append((split_name(file.stem), file))
+    # CVAT adds a list for each class to a list of any name.
+    endings = tuple(f"_{file.stem}" for _, file in plain)
+    plain = [(name, file) for name, file in plain if not file.stem.endswith(endings)]
+    return plain or list(by_class.items()) or at_root
+
+
+def _read_list(file: Path, entries: Sequence[Entry], problems: list[Problem]) -> list[Entry]:
+    index, listed = PathIndex([entry.image for entry in entries]), dict[int, None]()
+    for number, line in enumerate(read_text(file).splitlines(), start=1):
+        if name := line.strip():
+            matches = index.find(name) or index.find(_CLASS_FLAG.sub("", name))
+            if len(matches) == 1:
+                listed[matches[0]] = None
+            else:
+                message = f"{len(matches) or 'no'} pictures are called {name}: left out"
+                problems.append(Problem("warning", file, number, message))
+    return [entries[place] for place in listed]
