@@ -14,18 +14,20 @@ from PIL import Image
 from tests.support import CAT
 
 
-def write_clip(path, times, pixels=None, rotation=0, sound=False, codec="libx264"):
+def write_clip(path, times, pixels=None, rotation=0, sound=False):
+    """`pixels` are one picture for all frames, or a list with one for each."""
     pixels = np.asarray(Image.open(CAT)) if pixels is None else pixels  # 451 wide, which is odd
+    pictures = pixels if isinstance(pixels, list) else [pixels] * len(times)
     options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=options) as file:
-        video = file.add_stream(codec, 30, {"preset": "ultrafast", "g": "5"})
-        video.height, video.width, _ = pixels.shape
+        video = file.add_stream("libx264", 30, {"preset": "ultrafast", "g": "5"})
+        video.height, video.width, _ = pictures[0].shape
         video.pix_fmt, video.codec_context.time_base = "yuv444p", Fraction(1, 30_000)
         if rotation:
             video.set_display_rotation(rotation)
         audio = file.add_stream("aac", 44_100, layout="mono") if sound else None
-        for seconds in times:
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+        for seconds, shown in zip(times, pictures, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(shown), "rgb24")
             frame.pts, frame.time_base = round(seconds * 30_000), Fraction(1, 30_000)
             file.mux(video.encode(frame))
         file.mux(video.encode())

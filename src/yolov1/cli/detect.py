@@ -19,7 +19,7 @@ def detect(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Pictures, videos, folders, patterns, a camera's number or a stream's address.",
         ),
     ],
@@ -38,7 +38,11 @@ def detect(
     ] = None,
     formats: Annotated[
         list[Format] | None,
-        Option("--format", help="What --out gets. May be repeated. [default: pictures]"),
+        Option(
+            "--format",
+            metavar="NAME",
+            help="What --out gets: pictures (the default), coco, voc or yolo. May be repeated.",
+        ),
     ] = None,
     show: Annotated[bool, Option("--show", help="Show a live view. Q closes it.")] = False,
     device: options.Device = None,

@@ -43,7 +43,9 @@ def evaluate(
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a model, or any detector's results, by VOC's and COCO's rules.
+    """Score a model or any detector's results.
+
+    Figures follow VOC's and COCO's rules, and each is named for its protocol.
 
     Example: yolov1 eval cells/ --model runs/cells --split test --report report
     """

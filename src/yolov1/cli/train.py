@@ -16,7 +16,7 @@ class Recipe(StrEnum):
 
 def train(
     data: Annotated[
-        list[Path], Argument(metavar="DATA...", help="Data sets in VOC, YOLO or COCO form.")
+        list[Path], Argument(metavar="DATA", help="Data sets in VOC, YOLO or COCO form.")
     ],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run's folder. [default: runs/<data set>]")

@@ -102,6 +102,8 @@ class Detector:
         ):
             # Working ahead on a live source would only add delay. Tiles are shared out themselves.
             ahead = not (is_remote or self.tile)
+            if is_remote:
+                self(np.zeros((1, 1, 3), np.uint8))  # so that no live frame waits for compiling
             attempt = partial(self._attempt, in_parallel=ahead)
             with closing(_frames(group)) as frames:
                 for outcome in map_in_threads(attempt, frames) if ahead else map(attempt, frames):

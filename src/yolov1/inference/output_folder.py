@@ -42,6 +42,7 @@ class OutputFolder:
         self._origin: Origin | None = None
         self._name = Path()
         self._video: VideoWriter | None = None
+        self._video_start = 0.0
         self._results: IO[str] | None = None
         self._separator = "\n"
         folder.mkdir(parents=True, exist_ok=True)
@@ -90,7 +91,8 @@ class OutputFolder:
 
             path = self._free_path(_ending(name, ".mp4"))
             self._video = video_writer.VideoWriter(path, frame.origin, drawn.size)
-        self._video.write(np.asarray(drawn), frame.time)
+            self._video_start = frame.time if frame.origin.live else 0.0
+        self._video.write(np.asarray(drawn), frame.time - self._video_start)
 
     def _claim(self, name: Path) -> Path:
         """The name, numbered if another source has its stem: labels pair with pictures by stem."""

@@ -22,6 +22,7 @@ from yolov1.media.resize import resize
 
 _SILENCE_SECONDS = 10.0  # after which a stream counts as dropped
 _MISSING_SECONDS = 0.5  # of its stated length, after which a file counts as cut off
+_CATCH_UP_SECONDS = 0.3  # for the frames that queued while the stream was being opened
 _WITHOUT_CLOCK = ("mpjpeg", "mjpeg")  # FFmpeg takes these for 25 frames a second
 _STREAM_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "3"}
 
@@ -168,6 +169,7 @@ def _newest(frames: Generator[Frame, None, None]) -> Iterator[Frame]:
 
     reader = threading.Thread(target=read, daemon=True)
     reader.start()
+    reader.join(_CATCH_UP_SECONDS)
     try:
         while True:
             with changed:
