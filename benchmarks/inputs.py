@@ -10,6 +10,7 @@ from PIL import Image
 from yolov1.datasets.reading import find_layout, load_splits
 
 FOLDER_IMAGES = 1000
+LARGE_IMAGES = 60
 VIDEO_FRAMES = 900
 TRAINING_IMAGES = 256
 
@@ -23,7 +24,7 @@ def prepare(voc: Path, work: Path) -> None:
         (work / name).mkdir(parents=True, exist_ok=True)
     for photo in photos:
         shutil.copy(photo, work / "folder")
-    for number in range(8):
+    for number in range(LARGE_IMAGES):
         wall(photos[16 * number :], (4000, 3000), columns=4).save(
             work / "large" / f"{number}.jpg", quality=90
         )

@@ -48,13 +48,13 @@ def video(model: str, path: str) -> None:
         print(json.dumps(result.summary()))
 
 
-def train(size: str, precision: str) -> float:
+def train(size: str) -> float:
     """Seconds for the quickest of three epochs, from pictures cached in memory."""
     model, marks = YOLO("yolo26n.yaml"), []
     model.add_callback("on_train_epoch_start", lambda _: use_all_cores())
     for event in ("on_train_epoch_start", "on_train_epoch_end"):
         model.add_callback(event, lambda _: marks.append(time.perf_counter()))
-    options = {"imgsz": int(size), "batch": 16, "amp": precision, "cache": "ram", "close_mosaic": 0}
+    options = {"imgsz": int(size), "batch": 16, "cache": "ram", "close_mosaic": 0}
     model.train(
         data="data/data.yaml",
         epochs=3,

@@ -108,6 +108,10 @@ def against_peer(environment: Path) -> Iterator[Row]:
     ours = whole_process(COMMAND, "detect", "folder", repeats=2)[0]
     yield "1,000 pictures, whole command", "s", ours, predict(best, "folder", repeats=2)[0], best
 
+    ours = whole_process(COMMAND, "detect", "large")[0]
+    what = f"{inputs.LARGE_IMAGES} 12-megapixel JPEGs, whole command"
+    yield what, "s", ours, predict(best, "large")[0], best
+
     one = photos("folder")[0]
     seconds, memory = whole_process(COMMAND, "detect", one, repeats=3)
     runs = {model: predict(model, one, repeats=2) for model in forms[PEER_SIZE]}
@@ -125,14 +129,8 @@ def against_peer(environment: Path) -> Iterator[Row]:
         best,
     )
 
-    theirs, precision = min((peer("train", own_size, p), p) for p in ("fp32", "bf16"))
-    yield (
-        f"an epoch of {inputs.TRAINING_IMAGES} pictures at {own_size}",
-        "s",
-        epoch_seconds(own_size),
-        theirs,
-        f"PyTorch, {precision}",
-    )
+    what = f"an epoch of {inputs.TRAINING_IMAGES} pictures at {own_size}"
+    yield what, "s", epoch_seconds(own_size), peer("train", own_size), "PyTorch"
 
 
 def epoch_seconds(size: int) -> float:

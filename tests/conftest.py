@@ -16,6 +16,13 @@ settings.register_profile("long", deadline=None, database=None, max_examples=20_
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
     """Runs the command line in this process, in an empty folder."""

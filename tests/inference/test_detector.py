@@ -109,3 +109,17 @@ def test_a_generator_may_reuse_its_buffer(detector):
             yield buffer
 
     assert [found.names for _, found in detector.stream(camera())] == [[], ["cat"]] * 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the cache's place as Linux does")
+def test_a_cache_that_is_warm_damaged_or_unwritable_changes_no_result(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    expected = list(Detector()(CAT))
+    (entry,) = (tmp_path / "yolov1").iterdir()
+    written = entry.stat().st_mtime_ns
+    assert list(Detector()(CAT)) == expected
+    assert entry.stat().st_mtime_ns == written
+    entry.write_bytes(entry.read_bytes()[:-999] + bytes(999))
+    assert list(Detector()(CAT)) == expected
+    monkeypatch.setenv("XDG_CACHE_HOME", str(entry))
+    assert list(Detector()(CAT)) == expected

@@ -1,3 +1,4 @@
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -54,6 +55,8 @@ def detect(
     """
     if formats and out is None:
         raise BadParameter("--format needs --out")
+    # OpenVINO then leaves out its model converter, whose import takes a sixth of a short job.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     from yolov1.inference.job import run_job
 
     names = None if classes is None else options.comma_separated(classes)

@@ -8,7 +8,7 @@ from yolov1.core.arrays import Floats, Ints
 from yolov1.core.boxes import area
 from yolov1.datasets.dataset import Sample
 
-_INPUT_SIDES_PX = (256, 320, 384, 448, 512)
+_INPUT_SIDES_PX = (320, 384, 448, 512)
 _SMALL_QUANTILE = 0.15
 _SMALL_OBJECT_PX = 24  # a cell and a half
 

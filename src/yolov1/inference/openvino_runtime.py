@@ -12,6 +12,7 @@ from yolov1.core.errors import YoloError
 from yolov1.core.grid import GridPrediction
 from yolov1.core.machine import switch_off_telemetry, usable_cores
 from yolov1.core.spec import METADATA_KEY, ModelSpec
+from yolov1.inference.compile_cache import compile_model, digest_of
 
 # OpenVINO's binding deadlocks if a process's first two inferences start at once.
 _FIRST_USE = threading.Lock()
@@ -34,6 +35,7 @@ class OpenVinoRuntime:
         text = self._model.get_rt_info(key).astype(str) if described else None
         self.spec = ModelSpec.from_json(text, path)
         self._check_shapes(path)
+        self._digest = digest_of(path)
         self._compiled: dict[bool, Any] = {}
         self._idle_requests: dict[bool, SimpleQueue[Any]] = {
             True: SimpleQueue(),
@@ -60,7 +62,9 @@ class OpenVinoRuntime:
                     "NUM_STREAMS": usable_cores() if in_parallel else 1,
                     "ENABLE_CPU_PINNING": False,
                 }
-                self._compiled[in_parallel] = self._core.compile_model(self._model, "CPU", settings)
+                self._compiled[in_parallel] = compile_model(
+                    self._core, self._model, self._digest, settings
+                )
                 blank = np.zeros((1, *self.spec.input_size[::-1], 3), np.uint8)
                 self._compiled[in_parallel].create_infer_request().infer(blank, share_inputs=True)
             return self._compiled[in_parallel].create_infer_request()

@@ -13,6 +13,8 @@ from yolov1.core.spec import Resize
 from yolov1.media.images import ImageLike, read_image
 from yolov1.media.resize import resize
 
+_LEAST_DECODED = 0.8  # of the input size; this lets 12 megapixels be decoded at an eighth
+
 
 class Content(Protocol):
     def pixels(self) -> Pixels: ...
@@ -28,8 +30,9 @@ class Still:
         return read_image(self.image).pixels
 
     def resized(self, size_px: tuple[int, int], method: Resize) -> tuple[Pixels, tuple[int, int]]:
+        at_least_px = round(_LEAST_DECODED * max(size_px))
         # Darknet's weights were fed the full picture's pixels, with no averaging.
-        picture = read_image(self.image, max(size_px) if method == "stretch" else None)
+        picture = read_image(self.image, at_least_px if method == "stretch" else None)
         return resize(picture.pixels, size_px, method), picture.size_px
 
 

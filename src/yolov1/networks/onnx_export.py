@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -17,10 +18,12 @@ from yolov1.core.grid import GridPrediction
 from yolov1.core.machine import switch_off_telemetry
 from yolov1.core.spec import METADATA_KEY, ModelSpec
 from yolov1.networks.network import Deployed, Network
+from yolov1.networks.rounding import round_jointly
 
 INPUT_NAME = "image"
 
 _LARGEST_FILE_BYTES = 2**31  # protobuf's
+_ROUNDING_PICTURES = 32
 _WEIGHTED_OPS = ("Conv", "Gemm", "MatMul")
 
 
@@ -51,17 +54,22 @@ def quantise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelPr
     import nncf
 
     nncf.set_log_level(logging.ERROR)
-    # Without VNNI, sums of two 8-bit products saturate. Weights of 7 bits cannot.
-    seven_bits = nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE)
+    options = nncf.AdvancedQuantizationParameters(
+        # Without VNNI, sums of two 8-bit products saturate. Weights of 7 bits cannot.
+        overflow_fix=nncf.OverflowFix.ENABLE,
+        disable_bias_correction=True,  # it would correct for a rounding that is then replaced
+    )
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
-        return nncf.quantize(
+        quantised = nncf.quantize(
             model,
             nncf.Dataset([{INPUT_NAME: pixels[None]} for pixels in pictures]),
             subset_size=len(pictures),
             preset=nncf.QuantizationPreset.MIXED,
             ignored_scope=nncf.IgnoredScope(names=_decoding_nodes(model), validate=False),
-            advanced_parameters=seven_bits,
+            advanced_parameters=options,
         )
+    round_jointly(quantised, model, pictures[:: math.ceil(len(pictures) / _ROUNDING_PICTURES)])
+    return quantised
 
 
 def _decoding_nodes(model: onnx.ModelProto) -> list[str]:

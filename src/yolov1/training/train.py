@@ -112,7 +112,7 @@ def _delivery_seconds(network: Network, validation_images: int) -> float:
             network.eval()(torch.zeros(1, 3, height, width))
     passes = 2 * _CALIBRATION_IMAGES + validation_images
     millions = sum(parameter.numel() for parameter in network.parameters()) / 1e6
-    return 3 + 0.25 * millions + passes * (time.monotonic() - start)
+    return 8 + 0.25 * millions + passes * (time.monotonic() - start)
 
 
 def _announce(run: Run, data: TrainingData, spec: ModelSpec, origin: str) -> None:

@@ -14,8 +14,7 @@ from yolov1.datasets.dataset import Sample
 from yolov1.evaluation.scores import EVALUATION_CONF, mean_aps
 from yolov1.evaluation.tables import Found, Truth
 from yolov1.evaluation.voc import match
-from yolov1.media.images import read_image
-from yolov1.media.resize import resize
+from yolov1.media.frames import Still
 from yolov1.networks.devices import mixed_precision
 from yolov1.networks.network import Network
 from yolov1.networks.runtime import TorchRuntime
@@ -28,11 +27,10 @@ def network_inputs(samples: Sequence[Sample], spec: ModelSpec) -> dict[Sample, P
 
     def prepare(sample: Sample) -> Pixels | None:
         try:
-            pixels = read_image(sample.image, at_least_px=max(spec.input_size)).pixels
+            return Still(sample.image).resized(spec.input_size, spec.resize)[0]
         except YoloError as error:
             say(f"warning: {error}: left out")
             return None
-        return resize(pixels, spec.input_size, spec.resize)
 
     pairs = zip(samples, map_in_threads(prepare, samples), strict=True)
     return {sample: pixels for sample, pixels in pairs if pixels is not None}
