@@ -77,7 +77,7 @@ def test_the_demo(cli, tmp_path):
     result = cli("demo")
     assert result.status == 0
     assert all(word in result.out for word in ("person 0.", "cat 0.", " ms ", "CC0"))
-    assert len(list((tmp_path / "yolov1-demo").glob("*.jpg"))) == 3
+    assert len(list((tmp_path / "yolov1-demo").glob("*.jpg"))) == 2
 
 
 def test_explain_draws_four_panels_and_spares_its_source(cli, tmp_path):

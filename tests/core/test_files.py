@@ -61,7 +61,7 @@ def test_threads_keep_the_order_and_stay_near_the_consumer():
     source = iter(range(1000))
     results = map_in_threads(lambda n: n * n, source, workers=2)
     assert [next(results) for _ in range(4)] == [0, 1, 4, 9]
-    assert next(source) < 12
+    assert next(source) < 30
 
 
 def test_a_terminal_gets_no_control_characters():

@@ -110,3 +110,13 @@ def test_loss_gradients(name, rescore):
     sum(PaperLoss(*scales, bool(rescore))(raw, objects).values()).backward()
     delta = np.load(folder / f"delta_rescore{rescore}.npy")
     np.testing.assert_allclose(-vector.grad * case["batch"], delta, atol=1e-5, rtol=0)
+
+
+def test_every_kind_of_layer_survives_int8(folder, network, shapes, tmp_path):
+    model = yolov1.import_darknet(folder / "net.cfg", folder / "net.weights", tmp_path, int8=shapes)
+    picture = shapes / "train" / "1.png"
+    int8, exact = (yolov1.Detector(file).predict_grid(picture) for file in sorted(model.iterdir()))
+    assert (
+        np.corrcoef(int8.class_probabilities.ravel(), exact.class_probabilities.ravel())[0, 1]
+        > 0.95
+    )

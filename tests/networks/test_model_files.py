@@ -16,7 +16,10 @@ from yolov1.core.grid import GridPrediction, select
 from yolov1.core.model_paths import ASSETS
 from yolov1.media.images import read_image
 from yolov1.media.resize import resize
+from yolov1.networks import onnx_export
 from yolov1.networks.network import build_network
+from yolov1.networks.onnx_export import quantise, to_onnx
+from yolov1.networks.storage import load_network
 from yolov1.training.network_choice import choose_network
 from yolov1.training.settings import Settings
 
@@ -56,11 +59,15 @@ def test_int8_and_half_precision_exports_still_find_the_shapes(shapes, shapes_mo
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 @pytest.mark.parametrize("backbone", ["resnet18", "convnext_atto", "test_vit"])
-def test_any_timm_backbone_predicts_the_grid(backbone, recipe):
+def test_any_timm_backbone_predicts_the_grid_and_exports(backbone, recipe):
     spec, _ = choose_network(Settings(network=backbone, recipe=recipe, size=96), ("a", "b", "c"), 0)
-    raw = build_network(spec)(torch.zeros(2, 3, 96, 96))
+    network = build_network(spec)
+    raw = network(torch.zeros(2, 3, 96, 96))
     cells = spec.grid[0] * spec.grid[1]
     assert (raw.boxes.shape, raw.classes.shape) == ((2, cells, 2, 4), (2, cells, 3))
+    if recipe == "default":
+        model = quantise(to_onnx(network), [resize(PORTRAIT, (96, 96))])
+        assert "QuantizeLinear" in {node.op_type for node in model.graph.node}
 
 
 def foreign_onnx():
@@ -99,3 +106,18 @@ def test_a_pytorch_archive_and_an_empty_folder_are_refused(tmp_path):
         archive.writestr("data.pkl", "")
     with pytest.raises(YoloError, match="never opens"):
         Detector(tmp_path / "best.pt")
+
+
+def test_joint_rounding_is_nearer_to_float_than_plain_rounding(monkeypatch):
+    def error():
+        session = onnxruntime.InferenceSession(quantise(exact, pictures).SerializeToString())
+        return np.square(session.run(None, feed)[2] - expected).mean()
+
+    exact = to_onnx(load_network(ASSETS / "model.safetensors"))
+    upright = [resize(read_image(image).pixels, (448, 448)) for image in (CAT, PORTRAIT)]
+    pictures = [np.rot90(pixels, turns).copy() for pixels in upright for turns in range(4)]
+    feed = {"image": upright[1][None, :, ::-1].copy()}
+    expected = onnxruntime.InferenceSession(exact.SerializeToString()).run(None, feed)[2]
+    joint = error()
+    monkeypatch.setattr(onnx_export, "round_jointly", lambda *_: None)
+    assert joint < 0.8 * error()

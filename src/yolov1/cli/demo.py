@@ -11,7 +11,6 @@ from yolov1.core.terminal import printable
 _CREDITS = {
     "astronaut.jpg": "NASA, public domain",
     "cat.jpg": "Stefan van der Walt, CC0",
-    "cameraman.jpg": "Lav Varshney, CC0",
 }
 _TIMED_RUNS = 21
 
@@ -21,7 +20,7 @@ def demo(
         "yolov1-demo"
     ),
 ) -> None:
-    """Detect objects in three bundled photographs.
+    """Detect objects in two bundled photographs.
 
     Example: yolov1 demo
     """

@@ -38,7 +38,7 @@ _CONVERTERS = _Converters()
 
 
 @dataclass(frozen=True)
-class _Decoded:
+class Decoded:
     frame: av.VideoFrame
 
     @property
@@ -134,7 +134,7 @@ def _decode(container: InputContainer, origin: Origin) -> Generator[Frame, None,
                     )
                     if origin.live and container.format.name in _WITHOUT_CLOCK:
                         time = monotonic() - opened
-                    yield Frame(origin, _Decoded(frame), index, time)
+                    yield Frame(origin, Decoded(frame), index, time)
                     index += 1
         except av.FFmpegError as error:
             damage = f"broke off at {time:.1f} s ({reason(error)})"

@@ -31,11 +31,14 @@ def round_jointly(
         for node in exact.graph.node
         if node.op_type == "Conv"
         and node.input[1] in weights
+        and len(weights[node.input[1]].dims) == 4
         and np.prod(weights[node.input[1]].dims[1:]) <= _WIDEST_FILTER
     ]
     stored = {tensor.name: tensor for tensor in quantised.graph.initializer}
     nodes = {node.name: node for node in quantised.graph.node}
-    makers = {node.output[0]: node for node in quantised.graph.node}
+    makers = {
+        node.output[0]: node for node in quantised.graph.node if node.op_type == "DequantizeLinear"
+    }
     for layer, correlation in zip(
         layers, _input_correlations(exact, layers, pictures), strict=True
     ):

@@ -66,13 +66,14 @@ def plot_curves(history: Sequence[dict[str, float]], path: Path) -> None:
 
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     losses, scores = figure.subplots(1, 2, sharex=True)
-    losses.set(title="Training loss", xlabel="epoch", yscale="log")
+    losses.set(title="Training loss", xlabel="epoch")
     scores.set(title="Validation", xlabel="epoch", ylim=(0, 1.02))
     for name in (name for name in _columns(history) if name not in _BOOKKEEPING):
         points = np.array([(row["epoch"], row[name]) for row in history if name in row])
         (losses if name.startswith("loss") else scores).plot(
             *points.T, ".-", label=name, markersize=3
         )
+    losses.set_ylim(bottom=0)
     for axes in (losses, scores):
         axes.grid(alpha=0.3)
         if axes.lines:
