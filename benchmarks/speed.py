@@ -24,8 +24,6 @@ from timing import median_ms, whole_process
 import yolov1
 from yolov1.core.classes import VOC_CLASSES
 from yolov1.core.model_paths import ASSETS, DEPLOYABLE, TRAINABLE
-from yolov1.media.images import read_image
-from yolov1.media.resize import resize
 from yolov1.networks.network import build_network
 from yolov1.networks.storage import save_network
 from yolov1.training.network_choice import choose_network
@@ -43,16 +41,15 @@ def photos(folder: str) -> list[Path]:
 
 
 def against_pytorch() -> Iterator[Row]:
-    def both_forms(model: Path) -> Iterator[yolov1.Detector]:
-        return (yolov1.Detector(model / file, device="cpu") for file in (DEPLOYABLE, TRAINABLE))
-
-    form = "same weights, PyTorch float32"
-    ours, theirs = (median_ms(detector, photos("folder")) for detector in both_forms(ASSETS))
-    yield "JPEG file to boxes", "ms", ours, theirs, form
-    pixels = [resize(read_image(photo).pixels, (448, 448)) for photo in photos("folder")[:20]]
-    for name in ("yolov1-tiny", "yolo"):
-        ours, theirs = (median_ms(d.predict_grid, pixels) for d in both_forms(untrained(name)))
-        yield f"the `{name}` network alone, in int8", "ms", ours, theirs, form
+    for name in ("bundled", "yolov1-tiny", "yolo"):
+        model = ASSETS if name == "bundled" else untrained(name)
+        images = photos("folder")[: 12 if name == "yolo" else None]
+        conf = None if name == "bundled" else 1  # random weights would flood NMS
+        ours, theirs = (
+            median_ms(yolov1.Detector(model / file, conf=conf, device="cpu"), images)
+            for file in (DEPLOYABLE, TRAINABLE)
+        )
+        yield f"`{name}` network in int8, JPEG file to boxes", "ms", ours, theirs, "PyTorch float32"
 
 
 def untrained(name: str) -> Path:
@@ -60,6 +57,8 @@ def untrained(name: str) -> Path:
     if not (folder / "model.onnx").exists():
         torch.manual_seed(0)
         network = build_network(choose_network(Settings(network=name), VOC_CLASSES, 0)[0])
+        with torch.no_grad():
+            network.get_submodule("layers")[-1].weight.mul_(0.01)
         save_network(network, folder / "model.safetensors")
         yolov1.export(folder, folder / "model.onnx", int8="data")
     return folder

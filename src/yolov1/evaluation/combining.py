@@ -12,7 +12,7 @@ from yolov1.core.errors import YoloError
 from yolov1.evaluation.results_file import Results
 from yolov1.evaluation.tables import Found, overlapping
 
-DEFAULT_WEIGHT = 0.5
+DEFAULT_WEIGHT = 0.25
 
 _AGREEMENT_IOU = 0.5
 

@@ -130,11 +130,12 @@ class Trainer:
                 (torch.stack(list(terms.values())).sum() / len(pieces)).backward()
             for name, term in terms.items():
                 self._losses[name] = self._losses.get(name, 0) + term.detach() / len(pieces)
-        nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.largest_gradient)
         rate = self.schedule.learning_rate * self.recipe.rate_at(done)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate * group.get("rate_share", 1)
+            weights = (weight for group in optimiser.param_groups for weight in group["params"])
+            nn.utils.clip_grad_norm_(list(weights), self.recipe.largest_gradient)
             optimiser.step()
             optimiser.zero_grad()
         self.progress.step += 1

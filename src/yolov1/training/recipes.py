@@ -77,15 +77,27 @@ def _groups(weights: dict[str, Tensor]) -> list[dict[str, Any]]:
 
 
 def _sgd(network: nn.Module) -> list[Optimizer]:
-    """Section 2.2. As in Darknet, biases and batch-norm scales do not decay."""
+    """Section 2.2. A pretrained backbone with batch norm is stepped and clipped apart.
+
+    Its gradients are a hundred times the head's: at the paper's rate it forgets all that it knew.
+    """
+    weights = dict[str, Tensor](network.named_parameters())
+    if not any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules()):
+        return [_momentum(weights, rate_share=1)]
+    backbone = {name: weights.pop(name) for name in list(weights) if name.startswith("backbone.")}
+    return [_momentum(weights, rate_share=1), _momentum(backbone, rate_share=0.02)]
+
+
+def _momentum(weights: dict[str, Tensor], rate_share: float) -> Optimizer:
+    """As in Darknet, biases and batch-norm scales do not decay."""
     decaying, others = list[Tensor](), list[Tensor]()
-    for name, weight in network.named_parameters():
+    for name, weight in weights.items():
         (decaying if weight.ndim > 1 and name.endswith("weight") else others).append(weight)
     groups: list[dict[str, Any]] = [
-        {"params": decaying, "weight_decay": 0.0005},
-        {"params": others},
+        {"params": decaying, "rate_share": rate_share, "weight_decay": 0.0005},
+        {"params": others, "rate_share": rate_share},
     ]
-    return [SGD(groups, momentum=0.9, fused=True)]
+    return SGD(groups, momentum=0.9, fused=True)
 
 
 def _warm_up_then_linear(done: float) -> float:

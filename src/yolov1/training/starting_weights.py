@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from yolov1.core.classes import match_classes
 from yolov1.core.errors import YoloError
 from yolov1.core.model_paths import find_model
 from yolov1.core.spec import ModelSpec
 from yolov1.core.terminal import count_of
+from yolov1.networks.darknet.layers import BatchNorm
 from yolov1.networks.darknet.weights import read_weights
 from yolov1.networks.network import DarknetNetwork, Network, build_network
 from yolov1.networks.storage import read_tensors
@@ -20,9 +21,7 @@ def starting_network(spec: ModelSpec, init: str | None) -> tuple[Network, str]:
     from_scratch = init is None and spec.network != "default"
     network = build_network(spec, pretrained=from_scratch)
     if isinstance(network, DarknetNetwork):
-        # Outputs that start near 0, as nearly all targets are, spare the first steps a huge loss.
-        for weight in network.layers[-1].parameters():
-            weight.data.mul_(0.05)
+        _start_gently(network.layers)
     if from_scratch:
         return network, "ImageNet weights" if spec.backbone else "random weights"
     if init and is_darknet_file(init):
@@ -32,6 +31,19 @@ def starting_network(spec: ModelSpec, init: str | None) -> tuple[Network, str]:
         return network, init
     remark = _carry_over(find_model(init, trainable=True), network)
     return network, (init or "the bundled model") + remark
+
+
+@torch.no_grad()
+def _start_gently(layers: nn.Sequential) -> None:
+    """Outputs start near 0, as nearly all targets are.
+
+    And the last batch norm starts small: a connected layer on thousands of inputs of unit variance
+    oscillates at the paper's learning rate.
+    """
+    for weight in layers[-1].parameters():
+        weight.mul_(0.05)
+    for norm in [layer for layer in layers.modules() if isinstance(layer, BatchNorm)][-1:]:
+        norm.scale.mul_(0.25)
 
 
 def is_darknet_file(init: str) -> bool:
