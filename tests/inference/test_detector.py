@@ -39,7 +39,9 @@ def test_extreme_shapes_work(size, tile):
 
 def test_thresholds_and_classes(detector):
     assert len(Detector(conf=0.01)(ASTRONAUT)) > len(detector(ASTRONAUT))
-    assert set(Detector(conf=0.001, classes=["Dog"])(CAT).names) == {"dog"}
+    everything = Detector(conf=0.001)(ASTRONAUT)
+    people = Detector(conf=0.001, classes=["Person"])(ASTRONAUT)
+    assert list(people) == list(everything.only("person")) != list(everything)
     with pytest.raises(YoloError, match="no class 'unicorn'"):
         Detector(classes=["unicorn"])
     with pytest.raises(YoloError, match="between 0 and 1"):
@@ -97,7 +99,7 @@ def test_the_bundled_model_keeps_its_accuracy_with_and_without_vnni():
     command = [sys.executable, "-m", "yolov1", "eval", data, "--json"]
     avx2 = subprocess.check_output(command, env={**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"})
     own = yolov1.evaluate(data).voc07_map
-    assert own > 0.60
+    assert own > 0.73
     assert json.loads(avx2)["voc07_map"] == pytest.approx(own, abs=0.01)
 
 

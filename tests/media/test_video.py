@@ -81,7 +81,12 @@ def test_ctrl_c_leaves_a_playable_file(tmp_path, interruption):
         tmp_path / "found",
     ]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background ignores Ctrl-C, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as job:
         for _ in range(20):
             job.stdout.readline()

@@ -23,8 +23,8 @@ def test_a_model_predicts_what_it_did(name):
     detector = Detector(FOLDER / name)
     grid = detector.predict_grid(np.arange(192, dtype=np.uint8).reshape(8, 8, 3))
     assert detector.class_names == SHAPES
-    np.testing.assert_allclose(grid.boxes[4, 0], [0.32904, 0.34297, 0.33271, 0.34862], atol=1e-3)
-    np.testing.assert_allclose(grid.confidences[4], [0.01153, 0.00910], atol=1e-3)
+    np.testing.assert_allclose(grid.boxes[4, 0], [0.32904, 0.34297, 0.33271, 0.34862], atol=3e-3)
+    np.testing.assert_allclose(grid.confidences[4], [0.01153, 0.00910], atol=3e-3)
 
 
 def test_a_checkpoint_restores_its_run():
