@@ -20,8 +20,9 @@ from yolov1.inference.openvino_runtime import OpenVinoRuntime
 from yolov1.media.images import read_image
 from yolov1.media.resize import resize
 from yolov1.networks.darknet.cfg import Section, render_cfg
+from yolov1.networks.int8.quantise import quantise
 from yolov1.networks.network import Network, build_network
-from yolov1.networks.onnx_export import quantise, save_onnx, to_onnx
+from yolov1.networks.onnx_export import save_onnx, to_onnx
 from yolov1.networks.storage import load_network
 
 

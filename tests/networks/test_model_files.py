@@ -16,9 +16,10 @@ from yolov1.core.grid import GridPrediction, select
 from yolov1.core.model_paths import ASSETS
 from yolov1.media.images import read_image
 from yolov1.media.resize import resize
-from yolov1.networks import onnx_export
+from yolov1.networks.int8.pixel_input import fold_normalisation
+from yolov1.networks.int8.quantise import quantise
 from yolov1.networks.network import build_network
-from yolov1.networks.onnx_export import quantise, to_onnx
+from yolov1.networks.onnx_export import to_onnx
 from yolov1.networks.storage import load_network
 from yolov1.training.network_choice import choose_network
 from yolov1.training.settings import Settings
@@ -119,5 +120,17 @@ def test_joint_rounding_is_nearer_to_float_than_plain_rounding(monkeypatch):
     feed = {"image": upright[1][None, :, ::-1].copy()}
     expected = onnxruntime.InferenceSession(exact.SerializeToString()).run(None, feed)[2]
     joint = error()
-    monkeypatch.setattr(onnx_export, "round_jointly", lambda *_: None)
+    monkeypatch.setattr("yolov1.networks.int8.quantise.round_jointly", lambda *_: None)
     assert joint < 0.8 * error()
+
+
+def test_a_folded_normalisation_changes_only_the_padding():
+    exact = to_onnx(load_network(ASSETS / "model.safetensors"))
+    folded = fold_normalisation(exact)
+    assert len(folded.graph.node) == len(exact.graph.node) - 1
+    feed = {"image": resize(PORTRAIT, (448, 448))[None]}
+    expected, confidences = (
+        onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[1]
+        for model in (exact, folded)
+    )
+    np.testing.assert_allclose(confidences, expected, atol=0.02)

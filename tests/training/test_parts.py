@@ -10,11 +10,12 @@ from yolov1.core import limits
 from yolov1.networks.network import build_network
 from yolov1.networks.prediction import RawGrid, decode_boxes
 from yolov1.networks.storage import save_network
-from yolov1.training.augment import Augmentation, Objects, make_batch, recolour
+from yolov1.training.augment import Objects, make_batch, recolour
 from yolov1.training.default_loss import assign
 from yolov1.training.examples import Examples, Source
 from yolov1.training.network_choice import choose_network
-from yolov1.training.recipes import DEFAULT, PAPER
+from yolov1.training.placing import Augmentation
+from yolov1.training.recipes import DEFAULT, PAPER, RECIPES
 from yolov1.training.settings import Settings
 from yolov1.training.starting_weights import starting_network
 
@@ -43,7 +44,7 @@ def red_block(tmp_path):
 def test_boxes_follow_their_pixels(red_block, tmp_path, how):
     how = Augmentation(**{**vars(how), "least_visible": 0})
     examples = Examples([red_block], (128, 96), CPU, tmp_path)
-    images, objects = make_batch(examples, [0] * 40, (128, 96), how, np.random.default_rng(0))
+    images, objects, _ = make_batch(examples, [0] * 40, (128, 96), how, np.random.default_rng(0))
     boxed = torch.zeros(40, 96, 128, dtype=torch.bool)
     for image, box in zip(objects.image, objects.xyxy * torch.tensor([128, 96] * 2), strict=True):
         x0, y0, x1, y1 = box.round().int().tolist()
@@ -70,10 +71,10 @@ def test_pictures_are_shrunk_and_past_the_bound_wait_on_disk(red_block, tmp_path
     in_memory = Examples([large, red_block, large], (64, 64), CPU, tmp_path)
     monkeypatch.setattr(limits, "TRAINING_IMAGE_BYTES", 20_000)
     on_disk = Examples([large, red_block, large], (64, 64), CPU, tmp_path)
-    assert on_disk[0].pixels is on_disk[0].pixels
-    assert on_disk[1].pixels is not on_disk[1].pixels
-    assert on_disk[0].pixels.shape == (80, 80, 3)
-    assert all(on_disk[n].pixels.equal(in_memory[n].pixels) for n in (2, 1, 0))
+    assert on_disk.pixels[0] is on_disk.pixels[0]
+    assert on_disk.pixels[1] is not on_disk.pixels[1]
+    assert on_disk.pixels[0].shape == (80, 80, 3)
+    assert all(on_disk.pixels[n].equal(in_memory.pixels[n]) for n in (2, 1, 0))
     on_disk.close()
 
 
@@ -85,6 +86,24 @@ def test_the_loss_is_finite_without_objects_and_at_the_edge(recipe, boxes):
     loss.backward()
     assert loss.isfinite()
     assert all(part.grad.isfinite().all() for part in raw[:3])
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_a_step_never_asks_the_device_for_a_value(red_block, tmp_path, recipe):
+    """The meta device has no values to give, and does not mix with the host's tensors."""
+    meta, recipe, settings = torch.device("meta"), RECIPES[recipe], Settings(recipe=recipe, size=64)
+    network = build_network(choose_network(settings, ("a",), 0)[0]).to(meta)
+    examples, rng = Examples([red_block], (64, 64), meta, tmp_path), np.random.default_rng(0)
+    images, objects, _ = make_batch(examples, [0] * 4, (64, 64), recipe.augmentation, rng)
+    sum(recipe.loss(network(images), objects).values()).backward()
+    assert all(weight.grad.is_meta for weight in network.parameters())
+
+
+def test_pictures_of_a_single_pixel_make_a_batch(red_block, tmp_path):
+    dot = red_block._replace(image=picture(tmp_path / "dot.png", (1, 1), "red"))
+    examples, rng = Examples([dot], (64, 64), CPU, tmp_path), np.random.default_rng(0)
+    images = make_batch(examples, [0] * 200, (64, 64), DEFAULT.augmentation, rng).images
+    assert (images[:, 0] - images[:, 1] > 70).flatten(1).any(1).all()
 
 
 def test_a_cell_learns_one_object_and_even_a_tiny_one_has_a_cell():

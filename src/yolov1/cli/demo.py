@@ -26,7 +26,7 @@ def demo(
     """
     from yolov1.media.drawing import save_picture
 
-    detector = yolov1.Detector()
+    detector = yolov1.Detector(device="cpu")
     for name, credit in _CREDITS.items():
         seconds = []
         for _ in range(_TIMED_RUNS):

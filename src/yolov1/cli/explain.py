@@ -26,7 +26,7 @@ def explain(
     from yolov1.media.drawing import save_picture
     from yolov1.media.explanation import explanation
 
-    detector = yolov1.Detector(model, conf=conf)
+    detector = yolov1.Detector(model, conf=conf, device="cpu")
     figure = explanation(image, detector.predict_grid(image), detector.spec.grid, detector(image))
     out = out or Path(f"{image.stem}-explained.png")
     if out.exists() and out.samefile(image):

@@ -19,7 +19,9 @@ Conf = Annotated[
     float | None,
     Option(min=0, max=1, metavar="F", help="Keep scores above this. [default: the model's]"),
 ]
-Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda or cuda:N.")]
+Device = Annotated[
+    str | None, Option(metavar="D", help="cpu, cuda or cuda:N. [default: a card, if there is one]")
+]
 Tile = Annotated[
     bool,
     Option("--tile", help="Also look at overlapping tiles, for small objects in large pictures."),

@@ -27,7 +27,7 @@ def train(
         str | None,
         Option(
             metavar="NAME",
-            help="default, yolo, fast-yolo, yolo-vgg16, yolov1, yolov1-tiny, "
+            help="default, large, yolo, fast-yolo, yolo-vgg16, yolov1, yolov1-tiny, "
             "a timm backbone or a .cfg file.",
         ),
     ] = None,
@@ -37,6 +37,10 @@ def train(
     init: Annotated[
         Path | None,
         Option(metavar="M", help="Start from this model, pretrained classifier or .weights file."),
+    ] = None,
+    teacher: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Also learn this timm network's features. For long runs."),
     ] = None,
     split: Annotated[
         str | None, Option(metavar="NAME", help="The split to train on. [default: train]")
@@ -70,6 +74,7 @@ def train(
             network=network,
             recipe=recipe and recipe.value,
             init=init,
+            teacher=teacher,
             split=split,
             seed=seed,
             size=size,

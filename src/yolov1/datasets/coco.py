@@ -25,15 +25,11 @@ def read_coco_folder(root: Path, files: Sequence[Path], skip_test: bool) -> Layo
         if file.suffix.lower() != ".json" or file.name.startswith(_OTHER_TASKS):
             continue
         split = _split_of(file, file.parts[len(root.parts) : -1])
-        if (skip_test and split == "test") or b'"images"' not in read_bytes(
-            file, limits.JSON_FILE_BYTES
-        ):
+        if skip_test and split == "test":
             continue
-        if _is_coco(content := read_json(file)):
+        if _may_be_coco(file) and _is_coco(content := read_json(file)):
             _add_file(layout, file, split, content, _image_folders(file, split, subfolders))
-    for split, entries in group_by_folder(layout.splits.pop(UNSPLIT, []), root).items():
-        layout.splits.setdefault(split, []).extend(entries)
-    return layout
+    return _split_by_folder(layout, root)
 
 
 def read_coco_file(file: Path) -> Layout:
@@ -42,9 +38,19 @@ def read_coco_file(file: Path) -> Layout:
     layout = Layout("coco", {})
     split = _split_of(file, file.parts[-2:-1])
     _add_file(layout, file, split, content, _image_folders(file, split, _subfolders))
-    if split == UNSPLIT:
-        layout.splits = group_by_folder(layout.splits[UNSPLIT], file.parent)
+    return _split_by_folder(layout, file.parent)
+
+
+def _split_by_folder(layout: Layout, root: Path) -> Layout:
+    """The pictures of a file that names no split take that of their folder."""
+    for split, entries in group_by_folder(layout.splits.pop(UNSPLIT, []), root).items():
+        layout.splits.setdefault(split, []).extend(entries)
     return layout
+
+
+def _may_be_coco(file: Path) -> bool:
+    """Another tool's JSON is not parsed, so that its faults do not stop a data set."""
+    return b'"images"' in read_bytes(file, limits.JSON_FILE_BYTES)
 
 
 def _is_coco(content: object) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from yolov1.core.files import read_text
@@ -27,18 +28,23 @@ def split_entries(
     )
     if not lists:
         return group_by_folder(entries, root)
-    splits: dict[str, list[Entry]] = {}
-    for name, file in lists:
-        # VOCdevkit holds a folder for each year, with its own lists.
-        home = (
-            root.parts
-            if file.parent == root
-            else file.parts[: -3 if file.parent.name == "Main" else -2]
-        )
+
+    @cache
+    def entries_below(home: tuple[str, ...]) -> tuple[list[Entry], PathIndex]:
         own = [entry for entry in entries if entry.image.parts[: len(home)] == home]
-        listed = [] if skip_test and name == "test" else _read_list(file, own, problems)
-        splits.setdefault(name, []).extend(listed)
+        return own, PathIndex([entry.image for entry in own])
+
+    splits: dict[str, list[Entry]] = {name: [] for name, _ in lists}
+    for name, file in lists:
+        if not (skip_test and name == "test"):
+            own, index = entries_below(_home(file, root).parts)
+            splits[name] += (own[place] for place in _read_list(file, index, problems))
     return splits
+
+
+def _home(file: Path, root: Path) -> Path:
+    """The folder whose pictures a list names. VOCdevkit has one for each year."""
+    return root if file.parent == root else file.parents[2 if file.parent.name == "Main" else 1]
 
 
 def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
@@ -58,8 +64,8 @@ def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
     return plain or list(by_class.items()) or at_root
 
 
-def _read_list(file: Path, entries: Sequence[Entry], problems: list[Problem]) -> list[Entry]:
-    index, listed = PathIndex([entry.image for entry in entries]), dict[int, None]()
+def _read_list(file: Path, index: PathIndex, problems: list[Problem]) -> list[int]:
+    listed: dict[int, None] = {}
     for number, line in enumerate(read_text(file).splitlines(), start=1):
         if name := line.strip():
             matches = index.find(name) or index.find(_CLASS_FLAG.sub("", name))
@@ -68,4 +74,4 @@ def _read_list(file: Path, entries: Sequence[Entry], problems: list[Problem]) ->
             else:
                 message = f"{len(matches) or 'no'} pictures are called {name}: left out"
                 problems.append(Problem("warning", file, number, message))
-    return [entries[place] for place in listed]
+    return list(listed)

@@ -66,7 +66,7 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
             if place.is_dir():
                 images = [file for file in walk_files(place) if is_image(file)]
             else:
-                images = _read_list(place, bases, problems)
+                images = _listed_images(place, bases, problems)
             label_files = _label_files(_texts_near(images), images, with_orphans=place.is_dir())
             entries = pair_files(images, label_files, Path(), read, problems)
             layout.splits.setdefault(split, []).extend(entries)
@@ -126,7 +126,7 @@ def _locate_split(stated: str, bases: Sequence[Path]) -> Path | None:
     return Path(os.path.abspath(place)) if place and not lost_its_split else None
 
 
-def _read_list(file: Path, bases: Sequence[Path], problems: list[Problem]) -> list[Path]:
+def _listed_images(file: Path, bases: Sequence[Path], problems: list[Problem]) -> list[Path]:
     images: dict[Path, None] = {}
     for number, line in enumerate(read_text(file).splitlines(), start=1):
         if image := locate(line, [file.parent, *bases], picture=True):

@@ -5,33 +5,23 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from functools import partial
 from itertools import groupby
-from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
 from yolov1.core.arrays import Pixels
 from yolov1.core.classes import match_classes
 from yolov1.core.detections import Detections
-from yolov1.core.errors import YoloError, needs_extra
+from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike
 from yolov1.core.grid import GridPrediction, select
 from yolov1.core.machine import map_in_threads
-from yolov1.core.model_paths import find_model, is_deployable
-from yolov1.core.spec import ModelSpec
-from yolov1.inference.openvino_runtime import OpenVinoRuntime
 from yolov1.inference.result import Result
+from yolov1.inference.runtime import open_runtime
 from yolov1.inference.tiling import Window, merge_tiles, tile_windows
 from yolov1.media.frames import Content, Frame, Still
 from yolov1.media.images import ImageLike
 from yolov1.media.resize import resize
 from yolov1.media.sources import Input, Sources, find_inputs, is_single
-
-
-class Runtime(Protocol):
-    spec: ModelSpec
-
-    def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction: ...
 
 
 class Detector:
@@ -43,7 +33,7 @@ class Detector:
         iou: Of two boxes of a class that overlap by more than this, keep the better.
         classes: Keep only these classes, by name.
         tile: Also look at overlapping tiles, for small objects in large pictures.
-        device: `cpu`, `cuda` or `cuda:N`. A GPU runs the `.safetensors` form.
+        device: `cpu`, `cuda` or `cuda:N`; if None, a card if PyTorch finds one.
     """
 
     def __init__(
@@ -59,7 +49,7 @@ class Detector:
         for name, value in (("conf", conf), ("iou", iou)):
             if value is not None and not 0 <= value <= 1:
                 raise YoloError(f"{name} must lie between 0 and 1, not {value}")
-        self._runtime = _load(find_model(model, trainable=device not in (None, "cpu")), device)
+        self._runtime = open_runtime(model, device)
         self.spec = self._runtime.spec
         self.class_names = self.spec.class_names
         self.conf = self.spec.conf if conf is None else conf
@@ -146,14 +136,6 @@ class Detector:
             return self._find(tile, (right - left, bottom - top), in_parallel=True)
 
         return merge_tiles(windows, list(map_in_threads(find, windows)), self.iou)
-
-
-def _load(path: Path, device: str | None) -> Runtime:
-    if is_deployable(path):
-        return OpenVinoRuntime(path)
-    with needs_extra("train", f"{path}: running this form of a model"):
-        from yolov1.networks.runtime import load_runtime
-    return load_runtime(path, device)
 
 
 def _class_ids(names: Iterable[str], known: tuple[str, ...]) -> list[int]:

@@ -1,7 +1,8 @@
 """Choosing a PyTorch device, and the precision that is fast on it."""
 
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -36,3 +37,14 @@ def fast_at_bf16(device: torch.device) -> bool:
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[None]:
     return torch.autocast(device.type, torch.bfloat16, enabled=fast_at_bf16(device))
+
+
+@contextmanager
+def advice_on_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise YoloError(
+            "the card ran out of memory: close other programs that use it, train with a lower "
+            "--batch or --size, or use --device cpu"
+        ) from error

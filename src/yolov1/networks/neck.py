@@ -61,6 +61,7 @@ class Neck(nn.Module):
             _by_cell(self.confidences(what)),
             _by_cell(self.classes(what)),
             grid,
+            (features, context),
         )
 
 

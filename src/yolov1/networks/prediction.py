@@ -21,6 +21,8 @@ class RawGrid(NamedTuple):
     """(N, cells, C)"""
     grid: tuple[int, int]
     """Columns and rows."""
+    hidden: tuple[Tensor, ...] = ()
+    """The maps that a teacher may shape, finest first."""
 
 
 def split_darknet_vector(vector: Tensor, grid: tuple[int, int], boxes_per_cell: int) -> RawGrid:
@@ -37,7 +39,8 @@ def split_darknet_vector(vector: Tensor, grid: tuple[int, int], boxes_per_cell: 
 
 
 def grid_size(grid: tuple[int, int], device: torch.device) -> Tensor:
-    return torch.tensor(grid, dtype=torch.float32).to(device, non_blocking=True)
+    # Made on the device: a CUDA graph cannot record a copy from the host.
+    return torch.stack([torch.full((), float(side), device=device) for side in grid])
 
 
 def cell_corners(grid: tuple[int, int], device: torch.device) -> Tensor:

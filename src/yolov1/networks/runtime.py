@@ -1,38 +1,64 @@
 """Running a trainable model on PyTorch."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from yolov1.core.arrays import Pixels
 from yolov1.core.grid import GridPrediction
-from yolov1.networks.devices import choose_device
-from yolov1.networks.network import Deployed, Network
+from yolov1.networks.batcher import Batcher
+from yolov1.networks.cuda_graphs import CudaGraphs
+from yolov1.networks.devices import advice_on_memory, choose_device
+from yolov1.networks.network import Deployed
 from yolov1.networks.storage import load_network
+
+Forward = Callable[[Tensor], Sequence[Tensor]]
+
+_LARGEST_BATCH = 32
 
 
 class TorchRuntime:
-    """In float32 on a CPU, and in half precision on a GPU."""
+    """In float32 on a CPU, and in half precision on a card. Threads' pictures share batches."""
 
-    def __init__(self, network: Network, device: torch.device) -> None:
+    @advice_on_memory()
+    def __init__(self, path: Path, device_name: str | None) -> None:
+        network, device = load_network(path), choose_device(device_name)
         self.spec = network.spec
-        self._device = device
-        self._deployed = Deployed(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        deployed = Deployed(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        forward = CudaGraphs(in_half(deployed), device) if device.type == "cuda" else deployed
+        self._batcher = Batcher[Pixels, GridPrediction](
+            lambda pictures: predict_batch(forward, pictures, device), _LARGEST_BATCH
+        )
 
     def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction:
-        return self.predict_batch([pixels])[0]
-
-    def predict_batch(self, pictures: Sequence[Pixels]) -> list[GridPrediction]:
-        half = (
-            torch.autocast("cuda", torch.float16) if self._device.type == "cuda" else nullcontext()
-        )
-        with torch.inference_mode(), half:
-            outputs = self._deployed(torch.from_numpy(np.stack(pictures)).to(self._device))
-        return list(map(GridPrediction, *(output.numpy(force=True) for output in outputs)))
+        return self._batcher(pixels)
 
 
-def load_runtime(path: Path, device: str | None) -> TorchRuntime:
-    return TorchRuntime(load_network(path), choose_device(device))
+@advice_on_memory()
+@torch.inference_mode()
+def predict_batch(
+    forward: Forward, pictures: Sequence[Pixels], device: torch.device
+) -> list[GridPrediction]:
+    outputs = forward(torch.from_numpy(np.stack(pictures)).to(device))
+    return list(map(GridPrediction, *(output.numpy(force=True) for output in outputs)))
+
+
+def in_half(deployed: nn.Module) -> Forward:
+    """Weights are halved once. Batch-norm statistics and decoding keep float32."""
+    for weight in deployed.parameters():
+        if weight.ndim > 1:
+            weight.data = weight.data.half()
+
+    def forward(pixels: Tensor) -> Sequence[Tensor]:
+        # A CUDA graph cannot hold autocast's cache.
+        with torch.autocast(pixels.device.type, torch.float16, cache_enabled=False):
+            return deployed(pixels)
+
+    return forward
+
+
+def finds_a_card() -> bool:
+    return choose_device(None).type == "cuda"

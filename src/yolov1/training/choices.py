@@ -6,8 +6,8 @@ import torch
 
 from yolov1.core.errors import YoloError
 from yolov1.core.spec import ModelSpec
-from yolov1.training.augment import Augmentation
 from yolov1.training.loop import Schedule
+from yolov1.training.placing import Augmentation
 from yolov1.training.recipes import Recipe
 from yolov1.training.settings import Settings
 

@@ -9,8 +9,8 @@ from yolov1.core.spec import ModelSpec
 from yolov1.core.terminal import count_of, say
 from yolov1.datasets.dataset import spread
 from yolov1.datasets.reading import find_layout, load_splits
-from yolov1.networks.onnx_export import quantise
-from yolov1.training.finish import try_model
+from yolov1.networks.int8.quantise import quantise
+from yolov1.training.finish import try_onnx
 from yolov1.training.validation import network_inputs
 
 _IMAGES = {"train": 128, "val": 200}
@@ -26,9 +26,9 @@ def quantise_on(data: PathLike, model: ModelProto, spec: ModelSpec) -> ModelProt
     quantised = quantise(model, list(calibration.values()))
 
     new_ids = match_classes(dataset.class_names, spec.class_names)
-    checked = [s.with_class_ids(new_ids) for s in network_inputs(dataset.splits["val"], spec)]
-    if checked and (new_ids >= 0).all():
-        exact, fast = (100 * try_model(m, "", spec, checked).score for m in (model, quantised))
+    if (new_ids >= 0).all() and (readable := network_inputs(dataset.splits["val"], spec)):
+        checked = [sample.with_class_ids(new_ids) for sample in readable]
+        exact, fast = (100 * try_onnx(m, spec, checked).score for m in (model, quantised))
         pictures = count_of(len(checked), "validation picture")
         say(f"mAP on {pictures}: {exact:.1f} in float32, {fast:.1f} in int8")
     return quantised

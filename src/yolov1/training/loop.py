@@ -18,11 +18,12 @@ from yolov1.core.terminal import progress_bar
 from yolov1.networks.devices import mixed_precision
 from yolov1.networks.network import Network
 from yolov1.training import speedups
-from yolov1.training.augment import Objects, make_batch
+from yolov1.training.augment import Batch, make_batch
 from yolov1.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from yolov1.training.examples import Examples
 from yolov1.training.processes import Processes
 from yolov1.training.recipes import Recipe
+from yolov1.training.teacher import Teacher
 
 _SAVING_SHARE = 0.01  # of the run's time
 
@@ -48,9 +49,10 @@ class Trainer:
         recipe: Recipe,
         schedule: Schedule,
         processes: Processes,
+        teacher: Teacher | None = None,
     ) -> None:
         self.network, self.examples, self.recipe = network, examples, recipe
-        self.schedule, self.processes = schedule, processes
+        self.schedule, self.processes, self.teacher = schedule, processes, teacher
         self.progress = Progress(schedule.seconds)
         self._frozen = []
         if recipe.freezes_slow_layers and network.backbone:
@@ -96,7 +98,7 @@ class Trainer:
                     next_save = progress.seconds + saving_seconds / _SAVING_SHARE
         self.network.eval()
 
-    def batches(self, done: float) -> list[tuple[Tensor, Objects]]:
+    def batches(self, done: float) -> list[Batch]:
         """This process's part of the next step's batch, in pieces that fit in memory."""
         schedule, rank = self.schedule, self.processes.rank
         rng = np.random.default_rng([schedule.seed, self.progress.step, rank])
@@ -121,12 +123,14 @@ class Trainer:
         )
         torch.manual_seed(int(seeds.generate_state(1)[0]))  # for dropout
         pieces = self.batches(done)
-        for number, (images, objects) in enumerate(pieces, start=1):
+        for number, batch in enumerate(pieces, start=1):
             local = number < len(pieces) and self.processes.count > 1
             with self._parallel.no_sync() if local else nullcontext():  # type: ignore[operator]
-                with mixed_precision(images.device):
-                    output = self._parallel(images)
-                terms = self.recipe.loss(output, objects)
+                with mixed_precision(batch.images.device):
+                    output = self._parallel(batch.images)
+                terms = self.recipe.loss(output, batch.objects)
+                if self.teacher:
+                    terms["teacher"] = self.teacher.loss(output.hidden, batch)
                 (torch.stack(list(terms.values())).sum() / len(pieces)).backward()
             for name, term in terms.items():
                 self._losses[name] = self._losses.get(name, 0) + term.detach() / len(pieces)

@@ -15,7 +15,10 @@ from yolov1.training.recipes import RECIPES, SIZE_STEP_PX
 from yolov1.training.settings import Settings
 from yolov1.training.starting_weights import is_darknet_file
 
-DEFAULT_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+_BACKBONES = {
+    "default": "mobilenetv4_conv_small.e2400_r224_in1k",
+    "large": "convnext_tiny.in12k_ft_in1k",
+}
 
 
 def choose_network(
@@ -67,8 +70,8 @@ def _initial_model(settings: Settings) -> ModelSpec | None:
 
 def _architecture(name: str) -> tuple[str, str | None, list[Section] | None]:
     """The network's name, its timm backbone and its Darknet layers."""
-    if name == "default":
-        return name, DEFAULT_BACKBONE, None
+    if name in _BACKBONES:
+        return name, _BACKBONES[name], None
     if name in zoo.NETWORKS:
         return name, zoo.VGG16 if name == "yolo-vgg16" else None, zoo.NETWORKS[name]()
     if name.lower().endswith(".cfg"):
@@ -76,7 +79,7 @@ def _architecture(name: str) -> tuple[str, str | None, list[Section] | None]:
     if is_backbone(name):
         return name, name, None
     raise YoloError(
-        f"unknown network '{name}'; expected default, {', '.join(zoo.NETWORKS)}, "
+        f"unknown network '{name}'; expected {', '.join([*_BACKBONES, *zoo.NETWORKS])}, "
         "a timm backbone's name or a .cfg file"
     )
 

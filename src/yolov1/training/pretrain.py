@@ -16,13 +16,14 @@ from yolov1.core.terminal import say
 from yolov1.datasets.class_folders import read_class_folders
 from yolov1.networks.darknet import zoo
 from yolov1.networks.darknet.cfg import render_cfg
-from yolov1.networks.devices import choose_device, mixed_precision
+from yolov1.networks.devices import advice_on_memory, choose_device, mixed_precision
 from yolov1.networks.network import DarknetNetwork, Network
 from yolov1.networks.storage import save_network
 from yolov1.training import choices
-from yolov1.training.augment import Augmentation, make_batch
+from yolov1.training.augment import make_batch
 from yolov1.training.examples import Examples, Source
 from yolov1.training.fit import Run, fit
+from yolov1.training.placing import Augmentation
 from yolov1.training.processes import join_processes
 from yolov1.training.recipes import CLASSIFIER
 from yolov1.training.run_folder import open_run, remember
@@ -32,6 +33,7 @@ _SIDE_PX = 224
 _BATCH = 16
 
 
+@advice_on_memory()
 def train_classifier(
     root: Path,
     out: PathLike,
@@ -80,7 +82,7 @@ def _accuracy(network: Network, examples: Examples) -> dict[str, float]:
     ranks, rng = [], np.random.default_rng(0)
     for start in range(0, len(examples), _BATCH):
         indices = range(start, min(start + _BATCH, len(examples)))
-        images, objects = make_batch(
+        images, objects, _ = make_batch(
             examples, indices, network.spec.input_size, Augmentation(), rng
         )
         with mixed_precision(examples.device):

@@ -11,10 +11,11 @@ from torch.nn import functional
 from torch.optim import SGD, AdamW, Optimizer
 
 from yolov1.core.spec import Encoding
-from yolov1.training.augment import Augmentation, Objects
+from yolov1.training.augment import Objects
 from yolov1.training.default_loss import default_loss
 from yolov1.training.muon import Muon
 from yolov1.training.paper_loss import PaperLoss
+from yolov1.training.placing import Augmentation
 
 SIZE_STEP_PX = 32
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -64,20 +65,18 @@ def _columns(history: Sequence[dict[str, float]]) -> list[str]:
 def plot_curves(history: Sequence[dict[str, float]], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    losses, scores = figure.subplots(1, 2, sharex=True)
-    losses.set(title="Training loss", xlabel="epoch")
-    scores.set(title="Validation", xlabel="epoch", ylim=(0, 1.02))
+    panels = defaultdict(list)
     for name in (name for name in _columns(history) if name not in _BOOKKEEPING):
-        points = np.array([(row["epoch"], row[name]) for row in history if name in row])
-        (losses if name.startswith("loss") else scores).plot(
-            *points.T, ".-", label=name, markersize=3
-        )
-    losses.set_ylim(bottom=0)
-    for axes in (losses, scores):
+        panels["Training loss" if name.startswith("loss") else "Validation"].append(name)
+    figure = Figure(figsize=(5 * len(panels), 3.8), layout="constrained")
+    for number, (title, names) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(1, len(panels), number, title=title, xlabel="epoch")
+        for name in names:
+            points = np.array([(row["epoch"], row[name]) for row in history if name in row])
+            axes.plot(*points.T, ".-", label=name, markersize=3)
+        axes.set_ylim(0, 1.02 if title == "Validation" else None)
         axes.grid(alpha=0.3)
-        if axes.lines:
-            axes.legend(frameon=False)
+        axes.legend(frameon=False)
     picture = io.BytesIO()
     figure.savefig(picture, dpi=110)
     write_file(path, picture.getvalue())

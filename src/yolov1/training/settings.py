@@ -13,11 +13,13 @@ class Settings:
     """The length of the whole run, validation and export included."""
     epochs: int | None = None
     network: str | None = None
-    """`default`, one of the paper's networks, a timm backbone's name, or a `.cfg` file."""
+    """`default`, `large`, one of the paper's networks, a timm backbone's name, or a `.cfg` file."""
     recipe: str | None = None
     """`default` or `paper`."""
     init: str | None = None
     """A model, a classifier from `pretrain` or Darknet `.weights` to start from."""
+    teacher: str | None = None
+    """The timm name of a pretrained network whose features the detector also learns."""
     split: str | None = None
     seed: int | None = None
     size: int | None = None

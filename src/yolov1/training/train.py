@@ -17,7 +17,7 @@ from yolov1.core.spec import ModelSpec
 from yolov1.core.terminal import count_of, say
 from yolov1.datasets.dataset import Sample, spread, warn_of
 from yolov1.datasets.statistics import objects_sharing_a_cell, suitable_input_side
-from yolov1.networks.devices import choose_device, fast_at_bf16
+from yolov1.networks.devices import advice_on_memory, choose_device, fast_at_bf16
 from yolov1.networks.network import Network, build_network
 from yolov1.training import choices, records
 from yolov1.training.checkpoint import CHECKPOINT
@@ -30,6 +30,7 @@ from yolov1.training.recipes import RECIPES
 from yolov1.training.run_folder import open_run, remember
 from yolov1.training.settings import Settings
 from yolov1.training.starting_weights import starting_network
+from yolov1.training.teacher import load_teacher
 from yolov1.training.validation import network_inputs, validate
 
 _VALIDATION_IMAGES = 500
@@ -37,6 +38,7 @@ _CALIBRATION_IMAGES = 64
 _VALIDATION_SHARE = 0.15  # images validated for each one trained on, at a third of the cost
 
 
+@advice_on_memory()
 def train_detector(
     paths: Sequence[PathLike],
     out: PathLike | None,
@@ -62,12 +64,15 @@ def train_detector(
         run = Run(folder, settings, recipe, device, processes, started, tensorboard)
         network, checked = _train(run, spec, data)
     if processes.is_first:
-        _deliver(network, data, checked, folder)
+        _deliver(run, network, data, checked)
     return folder
 
 
 def _train(run: Run, spec: ModelSpec, data: TrainingData) -> tuple[Network, list[Sample]]:
     """The trained network, and the pictures to check it on."""
+    if run.settings.teacher and spec.cfg:
+        raise YoloError("a teacher needs the default design, not a network of Darknet's layers")
+    teacher_network = load_teacher(run.settings.teacher) if run.settings.teacher else None
     torch.manual_seed(run.settings.seed)
     if run.processes.from_first((run.folder / CHECKPOINT).exists):
         network, origin = build_network(spec), "the checkpoint"
@@ -88,16 +93,20 @@ def _train(run: Run, spec: ModelSpec, data: TrainingData) -> tuple[Network, list
         lambda: validate(network, checked, run.device) if data.val else {},
         epochs_between=math.ceil(len(checked) / (_VALIDATION_SHARE * len(data.train))),
         seconds_after=_delivery_seconds(network, len(checked)) if run.settings.minutes else 0,
+        teacher_network=teacher_network,
     )
     return network, list(checked)
 
 
-def _deliver(network: Network, data: TrainingData, checked: list[Sample], folder: Path) -> None:
-    calibration = network_inputs(spread(data.train, _CALIBRATION_IMAGES), network.spec)
-    trial = finish(network, folder, checked, list(calibration.values()), held_out=bool(data.val))
+def _deliver(run: Run, network: Network, data: TrainingData, checked: list[Sample]) -> None:
+    folder = run.folder
+    calibration = network_inputs(spread(data.train, _CALIBRATION_IMAGES), network.spec).values()
+    trial, precision = finish(
+        network, folder, checked, list(calibration), bool(data.val), str(run.device)
+    )
     records.picture_results(checked, trial.detections, network.spec.conf, folder / "validation.jpg")
     pictures = count_of(len(checked), "validation picture" if data.val else "training picture")
-    say(f"{100 * trial.score:.1f} mAP (VOC all-point) on {pictures}, in {trial.precision}")
+    say(f"{100 * trial.score:.1f} mAP (VOC all-point) on {pictures}, in {precision}")
     say(f"Saved in {folder}, with a threshold of {network.spec.conf}. To use it:")
     command = ["yolov1", "detect", str(checked[0].image), "--model", str(folder), "--out", "found"]
     say("  " + (subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)))
@@ -130,4 +139,6 @@ def _announce(run: Run, data: TrainingData, spec: ModelSpec, origin: str) -> Non
     )
     where = f"{run.device} in {'bf16' if fast_at_bf16(run.device) else 'float32'}"
     say(f"recipe   {settings.recipe}, {length}, batch {settings.batch}, on {where}")
+    if settings.teacher:
+        say(f"teacher  {settings.teacher}")
     say(f"folder   {run.folder}")

@@ -16,8 +16,8 @@ from yolov1.evaluation.tables import Found, Truth
 from yolov1.evaluation.voc import match
 from yolov1.media.frames import Still
 from yolov1.networks.devices import mixed_precision
-from yolov1.networks.network import Network
-from yolov1.networks.runtime import TorchRuntime
+from yolov1.networks.network import Deployed, Network
+from yolov1.networks.runtime import predict_batch
 
 _BATCH = 8
 
@@ -39,12 +39,12 @@ def network_inputs(samples: Sequence[Sample], spec: ModelSpec) -> dict[Sample, P
 def validate(
     network: Network, inputs: dict[Sample, Pixels], device: torch.device
 ) -> dict[str, float]:
-    spec, runtime = network.spec, TorchRuntime(network, device)
+    spec, deployed = network.spec, Deployed(network)
     samples, detections = list(inputs), []
     for start in range(0, len(samples), _BATCH):
         batch = samples[start : start + _BATCH]
         with mixed_precision(device):
-            grids = runtime.predict_batch([inputs[sample] for sample in batch])
+            grids = predict_batch(deployed, [inputs[sample] for sample in batch], device)
         for sample, grid in zip(batch, grids, strict=True):
             detections.append(
                 select(grid, sample.size_px, spec.class_names, EVALUATION_CONF, spec.iou)

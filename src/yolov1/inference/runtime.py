@@ -1,0 +1,43 @@
+"""Which form of a model is run, and on what."""
+
+import shutil
+from pathlib import Path
+from typing import Protocol
+
+from yolov1.core.arrays import Pixels
+from yolov1.core.errors import needs_extra
+from yolov1.core.files import PathLike
+from yolov1.core.grid import GridPrediction
+from yolov1.core.model_paths import ASSETS, TRAINABLE, find_model, is_deployable
+from yolov1.core.spec import ModelSpec
+from yolov1.inference.openvino_runtime import OpenVinoRuntime
+
+
+class Runtime(Protocol):
+    spec: ModelSpec
+
+    def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction: ...
+
+
+def open_runtime(model: PathLike | None, device: str | None) -> Runtime:
+    """A folder's ONNX file runs on a CPU, and its trainable file on a card."""
+    if device is None:
+        on_card = Path(model or ASSETS, TRAINABLE).is_file() and _card_is_ready()
+    else:
+        on_card = device != "cpu"
+    path = find_model(model, trainable=on_card)
+    if is_deployable(path):
+        return OpenVinoRuntime(path)
+    with needs_extra("train", f"{path}: running this form of a model"):
+        from yolov1.networks.runtime import TorchRuntime
+    return TorchRuntime(path, device)
+
+
+def _card_is_ready() -> bool:
+    if not shutil.which("nvidia-smi"):  # asking PyTorch takes seconds
+        return False
+    try:
+        from yolov1.networks.runtime import finds_a_card
+    except ModuleNotFoundError:
+        return False
+    return finds_a_card()

@@ -1,0 +1,67 @@
+"""Int8 weights and activations, by NNCF."""
+
+import io
+import logging
+import math
+import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+
+import onnx
+
+from yolov1.core.arrays import Pixels
+from yolov1.core.errors import YoloError, needs_extra, reason
+from yolov1.core.machine import switch_off_telemetry
+from yolov1.networks.int8.pixel_input import fold_normalisation, keep_pixel_levels
+from yolov1.networks.int8.rounding import round_jointly
+from yolov1.networks.onnx_export import INPUT_NAME
+
+_ROUNDING_PICTURES = 32
+_WEIGHTED_OPS = ("Conv", "Gemm", "MatMul")
+
+
+def quantise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelProto:
+    """The ranges of the activations are taken from `pictures`, which have the input's size."""
+    model = fold_normalisation(model)
+    quantised = _calibrate(model, pictures)
+    keep_pixel_levels(quantised)
+    round_jointly(quantised, model, pictures[:: math.ceil(len(pictures) / _ROUNDING_PICTURES)])
+    return quantised
+
+
+def _calibrate(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelProto:
+    switch_off_telemetry()
+    # NNCF loads this module of PyTorch, which complains of a CUDA toolkit without a card.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    with needs_extra("train", "int8"):
+        import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    options = nncf.AdvancedQuantizationParameters(
+        # Without VNNI, sums of two 8-bit products saturate. Weights of 7 bits cannot.
+        overflow_fix=nncf.OverflowFix.ENABLE,
+        disable_bias_correction=True,  # it would correct for a rounding that is then replaced
+    )
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+            return nncf.quantize(
+                model,
+                nncf.Dataset([{INPUT_NAME: pixels[None]} for pixels in pictures]),
+                subset_size=len(pictures),
+                preset=nncf.QuantizationPreset.MIXED,
+                ignored_scope=nncf.IgnoredScope(names=_decoding_nodes(model), validate=False),
+                advanced_parameters=options,
+            )
+    except Exception as error:  # NNCF, ONNX and its runtime each have their own kinds
+        raise YoloError(f"this network cannot be made int8 ({reason(error)})") from error
+
+
+def _decoding_nodes(model: onnx.ModelProto) -> list[str]:
+    """The nodes that feed no layer with weights. Boxes need more than 256 levels."""
+    feeds_weights, decoding = set[str](), []
+    for node in reversed(model.graph.node):
+        if node.op_type in _WEIGHTED_OPS or feeds_weights.intersection(node.output):
+            feeds_weights.update(node.input)
+        else:
+            decoding.append(node.name)
+    return decoding

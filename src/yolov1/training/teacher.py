@@ -1,0 +1,120 @@
+"""Learning from a larger pretrained network, which looks at each picture once, before the run.
+
+Boxes say little about most of a picture, and a small network soon knows them by heart. Here its
+hidden maps must also tell what the teacher saw at every place.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from yolov1.core.arrays import Floats, Ints
+from yolov1.core.terminal import progress_bar
+from yolov1.networks.backbone import Backbone
+from yolov1.networks.devices import mixed_precision
+from yolov1.training.augment import Batch, stretch
+from yolov1.training.examples import Examples
+from yolov1.training.shelf import Shelf
+
+_SIDE_PX = 336
+_BATCH = 4
+_COMPONENTS = 128
+_PICTURES_FOR_COMPONENTS = 128
+_WEIGHT = 4.0
+_RIDGE = 0.01
+
+
+class Teacher:
+    def __init__(self, backbone: Backbone, examples: Examples, folder: Path, shown: bool) -> None:
+        self._sizes_px = examples.sizes_px
+        self._features = Shelf(examples.device, folder)
+        backbone.to(examples.device).eval()
+        some = range(0, len(examples), 1 + len(examples) // _PICTURES_FOR_COMPONENTS)
+        mean, components = _components(torch.stack(list(_look(backbone, examples, some))))
+        with progress_bar("asking the teacher", shown) as show:
+            for done, features in enumerate(_look(backbone, examples, range(len(examples)))):
+                features = functional.normalize((features - mean) @ components, dim=-1)
+                self._features.append(features.half().numpy(force=True))
+                show(done / len(examples), "")
+
+    def loss(self, hidden: Sequence[Tensor], batch: Batch) -> Tensor:
+        """`hidden` holds the student's maps, (N, C, H, W), finest first."""
+        seen = self.features_of(batch, hidden[0].shape[2:])
+        pairs = ((own, functional.interpolate(seen, own.shape[2:], mode="area")) for own in hidden)
+        return _WEIGHT * torch.stack([_unexplained(*pair) for pair in pairs]).mean()
+
+    def features_of(self, batch: Batch, shape: Sequence[int]) -> Tensor:
+        """(N, components, rows, columns), pasted as the pixels were; 0 where no picture lies."""
+        (rows, columns), (count, _, height, width) = shape, batch.images.shape
+        cell_px = np.array([width / columns, height / rows] * 2)
+        pasted = batch.images.new_zeros(count, rows, columns, self._features[0].shape[-1])
+        for image, source, crop, target, flipped in zip(*batch.pastes, strict=True):
+            left, top, right, bottom = cells = (target / cell_px).round().astype(int)
+            if right > left and bottom > top:
+                window = _source_window(cells * cell_px, target, crop, flipped)
+                window /= np.tile(self._sizes_px[source], 2)
+                region = pasted[image, top:bottom, left:right]
+                region.copy_(_sample(self._features[source], window, region.shape[:2]))
+        return pasted.permute(0, 3, 1, 2)
+
+    def close(self) -> None:
+        self._features.close()
+
+
+def load_teacher(name: str) -> Backbone:
+    return Backbone(name, 1, (_SIDE_PX, _SIDE_PX), pretrained=True)
+
+
+@torch.no_grad()
+def _look(backbone: Backbone, examples: Examples, indices: range) -> Iterator[Tensor]:
+    """Each picture's last feature map, (h, w, C), in unit vectors."""
+    for start in range(0, len(indices), _BATCH):
+        pictures = (examples.pixels[index] for index in indices[start : start + _BATCH])
+        images = torch.stack([stretch(pixels, (_SIDE_PX, _SIDE_PX)) for pixels in pictures])
+        with mixed_precision(examples.device):
+            (maps,) = backbone(images.permute(0, 3, 1, 2).float())
+        yield from functional.normalize(maps.float()).permute(0, 2, 3, 1)
+
+
+def _components(features: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean, and the principal components, half whitened so that the first do not rule."""
+    vectors = features.flatten(0, -2)
+    variances, directions = torch.linalg.eigh(vectors.T.cov())
+    components = directions * variances.clamp(min=1e-8) ** -0.25
+    return vectors.mean(0), components[:, -_COMPONENTS:]
+
+
+def _source_window(part: Floats, target: Ints, crop: Ints, flipped: bool) -> Floats:
+    """The source's pixels that a part of a paste's target shows. Flipped, it runs backwards."""
+    start, end = (crop[[2, 1]], crop[[0, 3]]) if flipped else (crop[:2], crop[2:])
+    shares = (part.reshape(2, 2) - target[:2]) / (target[2:] - target[:2])
+    return (start + shares * (end - start)).flatten()
+
+
+def _sample(features: Tensor, window: Floats, shape: Sequence[int]) -> Tensor:
+    """A window of an (h, w, C) map, given as fractions, at another resolution."""
+    left, top, right, bottom = window
+    placing = [[right - left, 0, left + right - 1], [0, bottom - top, top + bottom - 1]]
+    matrix = torch.tensor([placing], dtype=torch.float32).to(features.device, non_blocking=True)
+    places = functional.affine_grid(matrix, [1, 1, *shape], align_corners=False)
+    planes = features.permute(2, 0, 1)[None].float()
+    sampled = functional.grid_sample(planes, places, padding_mode="border", align_corners=False)
+    return sampled[0].permute(1, 2, 0)
+
+
+def _unexplained(own: Tensor, seen: Tensor) -> Tensor:
+    """The cosine distance from `seen` of its best linear prediction from `own`.
+
+    That prediction is solved for in each batch, so the student needs no further weights.
+    """
+    own, seen = (maps.permute(0, 2, 3, 1).flatten(0, 2).float() for maps in (own, seen))
+    own = own - own.mean(0)
+    with torch.no_grad():
+        gram = own.T @ own
+        gram.diagonal().add_(_RIDGE * gram.diagonal().mean() + 1e-6)
+        weights = torch.linalg.solve_ex(gram, own.T @ seen).result
+    return (seen.norm(dim=1) - (functional.normalize(own @ weights) * seen).sum(1)).mean()
