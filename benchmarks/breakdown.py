@@ -60,7 +60,9 @@ def main() -> None:
         "decoding the JPEG": median_ms(read_image, files),
         "resizing": median_ms(lambda pixels: resize(pixels, spec.input_size), pictures),
         "the network": median_ms(runtime.predict, inputs),
-        "threshold and NMS": median_ms(lambda g: select(g, (1, 1), (), spec.conf, spec.iou), grids),
+        "threshold, NMS and voting": median_ms(
+            lambda g: select(g, (1, 1), (), spec.conf, spec.iou, spec.voting), grids
+        ),
         "the whole call": median_ms(detector, files),
         "drawing": median_ms(lambda found: found.draw(), [detector(p) for p in pictures]),
     }

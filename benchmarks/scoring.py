@@ -16,7 +16,6 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import yolov1
-from yolov1.core.boxes import to_xywh
 from yolov1.datasets.reading import read_for_evaluation
 
 DETECTIONS = 500_000
@@ -30,7 +29,10 @@ def write_files(voc: str, labels: Path, results: Path) -> None:
         {"image_id": s.image_id, "category_id": class_id, "bbox": box, "iscrowd": int(ignored)}
         for s in samples
         for class_id, box, ignored in zip(
-            s.class_ids.tolist(), to_xywh(s.xyxy).tolist(), s.ignored, strict=True
+            s.class_ids.tolist(),
+            np.hstack([s.xyxy[:, :2], s.xyxy[:, 2:] - s.xyxy[:, :2]]).tolist(),
+            s.ignored,
+            strict=True,
         )
     ]
     content = {

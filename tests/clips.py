@@ -41,7 +41,7 @@ def write_clip(path, times, pixels=None, rotation=0, sound=False):
 
 
 @contextmanager
-def camera_server(frames):
+def camera_server(frames, then_silent=False):
     """Motion JPEG on loopback, 30 a second. Yields its host and the numbers of the frames sent."""
     sent, jpeg = [], io.BytesIO()
     Image.open(CAT).save(jpeg, "JPEG")
@@ -56,6 +56,8 @@ def camera_server(frames):
                 self.wfile.write(head + jpeg.getvalue() + b"\r\n")
                 sent.append(number)
                 time.sleep(1 / 30)
+            if then_silent:
+                self.rfile.read()  # until the other side hangs up
 
         def log_message(self, *_):
             pass

@@ -1,3 +1,4 @@
+import os
 import sys
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ from tests.support import shapes_dataset
 from yolov1.cli.app import main
 from yolov1.core.machine import share_cores_politely, switch_off_telemetry
 
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")  # most tests are about what a CPU does
 switch_off_telemetry()
 share_cores_politely()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

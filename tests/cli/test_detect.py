@@ -94,3 +94,10 @@ def test_namesakes_keep_their_own_labels(cli, tmp_path):
     dataset = read_dataset(tmp_path / "o")
     assert dataset.problems == []  # each label states the size of its own picture
     assert sum(map(len, dataset.splits.values())) == 3
+
+
+def test_long_and_foreign_names_are_written(cli, tmp_path):
+    name = "猫" * 82 + ".jpg"
+    write(tmp_path / "é [1]" / name, CAT.read_bytes())
+    assert cli("detect", "é [1]", "--out", "найдено").status == 0
+    assert (tmp_path / "найдено" / name).exists()

@@ -41,6 +41,15 @@ def test_a_score_is_confidence_times_class_and_boxes_are_clipped_pixels():
     assert found.xyxy.dtype == np.float32
 
 
+def test_voting_averages_boxes_that_agree_and_lowers_one_that_stands_alone():
+    boxes = np.array([[[0, 0, 0.4, 0.4]]] * 6 + [[[0, 0, 0.5, 0.4]]] * 2 + [[[0.6, 0.6, 1, 1]]])
+    grid = GridPrediction(boxes, np.array([[0.8]] * 8 + [[0.9]]), np.ones((9, 1)))
+    found = select(grid, (100, 100), ("a",), conf=0.1, iou=0.4, voting=True)
+    np.testing.assert_allclose(found.xyxy, [[0, 0, 42.5, 40], [60, 60, 100, 100]])
+    assert found.scores.tolist() == pytest.approx([0.8, 0.9 / 5**0.5])
+    assert list(select(grid, (100, 100), ("a",), 0.5, 0.4, voting=True)) == [found[0]]
+
+
 def test_detections_slice_filter_and_iterate():
     boxes = np.arange(12, dtype=np.float32).reshape(3, 4)
     found = Detections(boxes, np.array([0.9, 0.6, 0.3]), np.array([1, 0, 1]), ("cat", "dog"))

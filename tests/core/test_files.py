@@ -1,5 +1,6 @@
 import errno
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from yolov1.core import limits
 from yolov1.core.files import read_json, read_text, replacing, walk_files
 from yolov1.core.machine import map_in_threads
 from yolov1.core.spec import ModelSpec
-from yolov1.core.terminal import printable
+from yolov1.core.terminal import printable, progress_bar
 
 SPEC = ModelSpec("default", ("a", "é"), (64, 64), (4, 4), backbone="resnet18")
 JSON_VALUES = st.recursive(
@@ -86,3 +87,11 @@ def test_any_description_gives_a_spec_or_our_error(field, value):
         return
     assert all(isinstance(name, str) for name in spec.class_names)
     assert 0 < spec.input_size[0] * spec.input_size[1] <= limits.INPUT_SIDE_PX**2
+
+
+def test_a_progress_bar_shows_markup_as_text(capsys, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with progress_bar("detecting") as show:
+        show(0.5, "[/b] =1+1")
+    assert "[/b] =1+1" in capsys.readouterr().err

@@ -126,3 +126,20 @@ def test_a_copy_that_names_its_original_is_reported(tmp_path):
     write(original / "data.yaml", f"path: {original}\ntrain: train\nnames: [a, b, c]")
     assert messages(original) == []
     assert f"is read from {original}" in messages(shutil.copytree(original, tmp_path / "copy"))[0]
+
+
+def test_a_repeated_class_name_is_reported(tmp_path):
+    shapes_dataset(tmp_path, "yolo", ("a", "a", "b"), train=3)
+    assert any("2 ids are called 'a'" in message for message in messages(tmp_path))
+
+
+def test_another_tools_yaml_is_passed_over(tmp_path):
+    write(shapes_dataset(tmp_path, train=3) / "meta.yaml", "class_names: [a]")
+    assert read_dataset(tmp_path).format == "voc"
+
+
+def test_a_polygon_among_boxes_gives_its_bounds(tmp_path):
+    picture(tmp_path / "a.png", (100, 100))
+    write(tmp_path / "a.txt", "0 .5 .5 .2 .2\n0 .1 .1 .5 .1 .3 .6\n0 .2 .2 .2 .2")
+    (sample,) = read_dataset(tmp_path).splits["train"]
+    assert sample.xyxy.round().tolist() == [[40, 40, 60, 60], [10, 10, 50, 60], [10, 10, 30, 30]]

@@ -205,3 +205,15 @@ def test_outputs_replace_only_their_own_kind(tmp_path):
         yolov1.evaluate(
             data, predictions=file, report=tmp_path / "r", save_predictions=tmp_path / "s.json"
         )
+
+
+def test_a_splits_own_folder_is_scored_whole_and_a_held_out_fifth_is_named(
+    cli, shapes, shapes_model
+):
+    def run(data, *options):
+        result = cli("eval", data, "--model", shapes_model, "--json", *options)
+        return json.loads(result.out)["images"], "the fifth that training holds out" in result.err
+
+    assert run(shapes / "test") == (24, False)
+    assert run(shapes / "train") == (32, True)
+    assert run(shapes, "--split", "all") == (208, False)

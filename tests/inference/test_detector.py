@@ -24,11 +24,11 @@ def test_paths_pil_images_and_arrays_give_the_same_boxes(detector):
 
 
 def test_a_large_turned_photo_gives_boxes_in_its_upright_pixels(detector, tmp_path):
-    large = Image.fromarray(PORTRAIT).resize((4510, 5120)).transpose(Image.Transpose.ROTATE_90)
+    large = Image.fromarray(PORTRAIT).resize((6765, 7680)).transpose(Image.Transpose.ROTATE_90)
     large.save(tmp_path / "phone.jpg", exif=exif_turned())
     found = detector(tmp_path / "phone.jpg")
-    assert found.draw().size == found.size_px == (4510, 5120)
-    assert iou(found.xyxy[0] / 10, detector(PORTRAIT).xyxy[0]) > 0.8
+    assert found.draw().size == found.size_px == (6765, 7680)
+    assert iou(found.xyxy[0] / 15, detector(PORTRAIT).xyxy[0]) > 0.8
 
 
 @pytest.mark.parametrize("tile", [False, True])

@@ -3,8 +3,9 @@ import sys
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from tests.support import CAT, SHARED, exif_turned, needs_shared, picture, write
 from yolov1 import YoloError
@@ -120,3 +121,37 @@ def test_resizing_with_aligned_corners_equals_darknets(height, width):
     resized = resize_like_darknet(np.load(folder / "input.npy").transpose(1, 2, 0), (width, height))
     expected = np.load(folder / f"output_{height}x{width}.npy")
     np.testing.assert_allclose(resized.transpose(2, 0, 1), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_orientation_of_a_jpeg_gives_pillows_pixels(tmp_path, orientation):
+    Image.fromarray(RGB).save(tmp_path / "a.jpg", exif=exif_turned(orientation))
+    with Image.open(tmp_path / "a.jpg") as image:
+        expected = ImageOps.exif_transpose(image)
+    picture = read_image(tmp_path / "a.jpg")
+    assert picture.size_px == expected.size
+    assert_looks_like(picture.pixels, np.asarray(expected), 0.01)
+
+
+def test_an_odd_tag_beside_the_orientation_does_no_harm(tmp_path):
+    orientation = struct.pack("<HHII", 0x0112, 3, 1, 6)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
+    Image.fromarray(np.rot90(RGB)).save(tmp_path / "a.jpg", exif=exif, dpi=(72, 72))
+    assert_looks_like(read_image(tmp_path / "a.jpg").pixels, RGB)
+
+
+def test_a_jpeg_with_stray_bytes_is_read(tmp_path):
+    flawed = CAT.read_bytes().replace(b"\xff\xda", b"\0\0\xff\xda", 1)
+    assert_looks_like(read_image(write(tmp_path / "a.jpg", flawed)).pixels, RGB, 0.01)
+
+
+def test_grey_files_and_arrays_are_grey(tmp_path):
+    Image.fromarray(grey := RGB[..., 0]).save(tmp_path / "a.jpg")
+    for image in (grey, tmp_path / "a.jpg"):
+        assert_looks_like(read_image(image).pixels, np.dstack([grey] * 3))
+
+
+def test_heic_is_read_with_its_plugin(tmp_path):
+    pillow_heif.from_pillow(Image.fromarray(RGB)).save(tmp_path / "a.HEIC")
+    assert_looks_like(read_image(tmp_path / "a.HEIC").pixels, RGB)

@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 import subprocess
@@ -100,20 +101,28 @@ def test_ctrl_c_leaves_a_playable_file(tmp_path, interruption):
 def test_a_slow_consumer_gets_the_newest_frame(detector):
     def consume():
         for frame, _ in detector.stream(f"http://{host}/camera"):
+            held.append(sum(type(thing) is type(frame) for thing in gc.get_objects()))
             behind.append(sent[-1] - frame.index)
             time.sleep(0.3)
 
-    behind = []
+    behind, held = [], []
     with camera_server(frames=100) as (host, sent), pytest.raises(YoloError, match="stream ended"):
         consume()
     assert 3 < len(behind) < 20
     assert behind[-2] < 15  # a queue would by now be some 80 frames long
+    assert max(held) < held[0] + 4
 
 
 def test_a_dropped_stream_is_playable_and_its_password_is_secret(cli, tmp_path):
+    formats = ("--format", "pictures", "--format", "coco")
     with camera_server(frames=40) as (host, _):
         result = cli(
-            "detect", f"http://me:hunter2@{host}/?token=hunter2", "--json", "--out", "found"
+            "detect",
+            f"http://me:hunter2@{host}/?token=hunter2",
+            "--json",
+            "--out",
+            "found",
+            *formats,
         )
     assert result.status == 1
     assert "the stream ended" in result.err
@@ -121,10 +130,19 @@ def test_a_dropped_stream_is_playable_and_its_password_is_secret(cli, tmp_path):
     refused = cli("detect", f"rtsp://me:hunter2@{host}/")
     assert "cannot be opened" in refused.err
     assert "hunter2" not in result.out + result.err + refused.err
+    written = list((tmp_path / "found").iterdir())
+    assert len(written) == 2
+    assert not any(b"hunter2" in file.read_bytes() + bytes(file) for file in written)
 
 
 @pytest.mark.parametrize(
-    "address", ["rtsp://me:s3@c/r#t@cam/1", "rtsp://cam/user=me&password=p@s3&channel=1"]
+    "address",
+    [
+        "rtsp://me:s3@c/r#t@cam/1",
+        "rtsp://cam/user=me&password=p@s3&channel=1",
+        "rtsp://cam/?loginpas=s3&pw=s3",
+        "rtsp://me:s3key=1@cam/1",
+    ],
 )
 def test_passwords_as_people_type_them_are_hidden(address):
     assert "s3" not in without_password(address)
@@ -140,3 +158,41 @@ def test_frames_are_saved_beside_their_labels(cli, tmp_path):
     cli("detect", write_clip(tmp_path / "a.mp4", [0, 0.1]), "--out", "found", "--format", "voc")
     assert json.loads(cli("check", "found", "--json").out)["classes"] == ["cat"]
     assert (tmp_path / "found" / "a-000001.jpg").exists()
+
+
+def test_an_odd_height_is_padded(cli, tmp_path):
+    cli("detect", write_clip(tmp_path / "a.mp4", [0, 0.1], RGB[:99, :98]), "--out", "found")
+    assert [(f.width, f.height) for f in frames_of(tmp_path / "found" / "a.mp4")] == [(98, 100)] * 2
+
+
+def test_a_stream_that_falls_silent_ends_with_a_message(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("yolov1.media.video_reader._SILENCE_SECONDS", 1.0)
+    with camera_server(frames=40, then_silent=True) as (host, _):
+        result = cli("detect", f"http://{host}/", "--out", "found")
+    assert result.status == 1
+    assert "the stream ended" in result.err
+    assert frames_of(tmp_path / "found" / "stream.mp4")
+
+
+def test_an_unknown_codec_is_named(cli, tmp_path):
+    content = write_clip(tmp_path / "a.mkv", [0, 0.1]).read_bytes()
+    odd = write(tmp_path / "odd.mkv", content.replace(b"V_MPEG4/ISO/AVC", b"V_MPEG4/XXX/XXX"))
+    assert "odd.mkv: holds no video in a codec" in cli("detect", odd).err
+
+
+AT_THE_END_OF_MEMORY = """
+import ctypes, mmap, pathlib, sys, numpy
+from yolov1.media.video_writer import Origin, VideoWriter
+end = 200 * mmap.PAGESIZE
+memory = numpy.frombuffer(mmap.mmap(-1, end + mmap.PAGESIZE), numpy.uint8)
+assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + end), mmap.PAGESIZE, 0)
+writer = VideoWriter(path := pathlib.Path(sys.argv[1]), Origin("a", path), (452, 300))
+writer.write(memory[end - 300 * 452 * 3 : end].reshape(300, 452, 3), 0)
+writer.close()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="closes a page of memory")
+def test_the_encoder_reads_nothing_past_a_frame(tmp_path):
+    subprocess.run([sys.executable, "-c", AT_THE_END_OF_MEMORY, tmp_path / "a.mp4"], check=True)
+    assert len(frames_of(tmp_path / "a.mp4")) == 1

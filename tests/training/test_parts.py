@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
-from tests.support import picture
+from tests.support import exif_turned, picture
 from yolov1.core import limits
 from yolov1.networks.network import build_network
 from yolov1.networks.prediction import RawGrid, decode_boxes
@@ -149,3 +149,17 @@ def test_a_chained_run_keeps_its_models_shape_and_weights(tmp_path):
     torch.testing.assert_close(
         starting_network(spec, str(tmp_path))[0].state_dict(), first.state_dict()
     )
+
+
+def test_a_turned_photo_is_learned_upright(red_block, tmp_path):
+    turned = Image.open(red_block.image).transpose(Image.Transpose.ROTATE_90)
+    turned.save(tmp_path / "b.png", exif=exif_turned())
+    sources = [red_block, red_block._replace(image=tmp_path / "b.png")]
+    examples = Examples(sources, (64, 64), CPU, tmp_path)
+    assert examples.pixels[1].equal(examples.pixels[0])
+
+
+def test_a_centre_on_the_far_edge_belongs_to_the_last_cell():
+    raw = empty_grid()
+    PAPER.loss(raw, objects_of((0.9, 0.9, 1.1, 1.1)))["class"].backward()
+    assert raw.classes.grad.any(dim=2).nonzero().tolist() == [[0, 63]]

@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import random
 import shutil
@@ -6,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -171,6 +173,38 @@ def test_after_ctrl_c_the_default_recipe_resumes_as_an_unbroken_run(cli, tmp_pat
         assert "--resume" in cli(*arguments, "--out", "broken").err
     assert "from the checkpoint" in cli(*arguments, "--out", "broken", "--resume").err
     assert_same_weights(tmp_path / "unbroken", tmp_path / "broken")
+
+
+@pytest.mark.parametrize("mishap", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
+def test_a_save_that_breaks_off_loses_nothing(cli, shapes, tiny, tmp_path, monkeypatch, mishap):
+    def write_or_fail(path, content):
+        if "checkpoint" in path.name and (tmp_path / "broken" / "checkpoint.safetensors").exists():
+            write_bytes(path, content[:999])
+            raise mishap
+        write_bytes(path, content)
+
+    arguments = ("train", shapes, "--network", tiny, "--epochs", 1, "--batch", 16, "--lr", 0.001)
+    write_bytes = Path.write_bytes
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", write_or_fail)
+        assert cli(*arguments, "--out", "broken").status != 0
+    assert "from the checkpoint" in cli(*arguments, "--out", "broken", "--resume").err
+    cli(*arguments, "--out", "unbroken")
+    assert_same_weights(tmp_path / "unbroken", tmp_path / "broken")
+
+
+def test_a_run_passes_over_damage_and_leaves_its_data_set_alone(cli, tiny, tmp_path, monkeypatch):
+    data = shapes_dataset(tmp_path / "données 猫", train=6, val=3)
+    for damaged in (data / "train" / "1.png", data / "val" / "7.png"):
+        write(damaged, damaged.read_bytes()[:999])
+    before = sorted(data.rglob("*"))
+    monkeypatch.chdir(data)
+    trained = cli("train", ".", "--network", tiny, "--epochs", 1)
+    scored = cli("eval", ".", "--model", tmp_path / "runs" / data.name)
+    assert "1.png: image file is truncated" in trained.err
+    assert "7.png: image file is truncated" in scored.err
+    assert "on 3 pictures" in scored.out
+    assert sorted(data.rglob("*")) == before
 
 
 def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(shapes, tiny, tmp_path):

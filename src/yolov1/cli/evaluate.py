@@ -3,7 +3,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 import yolov1
 from yolov1.cli import options
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def evaluate(
     data: options.Data,
     split: Annotated[
-        str | None, Option(metavar="NAME", help="[default: val; all of a COCO file]")
+        str | None, Option(metavar="NAME", help="A split, or all. [default: val]")
     ] = None,
     model: options.Model = None,
     predictions: Annotated[
@@ -49,10 +49,12 @@ def evaluate(
 
     Example: yolov1 eval cells/ --model runs/cells --split test --report report
     """
-    options.at_most_one(model=model or tile, predictions=predictions)
+    options.at_most_one(model=model, predictions=predictions)
+    options.at_most_one(tile=tile, predictions=predictions)
     groups = [options.comma_separated(group) for group in similar] if similar else None
     if predictions and len(predictions) > 1:
-        options.at_most_one(several_predictions=True, saving=save_predictions or voc_results)
+        if save_predictions or voc_results:
+            raise BadParameter("results can be saved for only one --predictions file")
         results = yolov1.compare(data, predictions, split=split, report=report, similar=groups)
     else:
         scores = yolov1.evaluate(

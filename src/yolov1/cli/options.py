@@ -40,7 +40,9 @@ Epochs = Annotated[
 ]
 Seed = Annotated[
     int | None,
-    Option(min=0, metavar="N", help="With --epochs, a seed gives the same model. [default: 0]"),
+    Option(
+        min=0, metavar="N", help="With --epochs on a CPU, a seed gives the same model. [default: 0]"
+    ),
 ]
 Size = Annotated[int | None, Option(min=1, metavar="PX", help="The side of the network's input.")]
 Batch = Annotated[int | None, Option(min=1, metavar="N", help="Pictures in a step.")]

@@ -24,11 +24,6 @@ def iou(a: Floats, b: Floats) -> Floats:
     return shared / np.maximum(area(a) + area(b) - shared, 1e-30)
 
 
-def to_xywh(xyxy: Floats) -> Floats:
-    """COCO's form: left, top, width, height."""
-    return np.concatenate([xyxy[..., :2], xyxy[..., 2:] - xyxy[..., :2]], axis=-1)
-
-
 def nms(xyxy: Floats, scores: Floats, class_ids: Ints, iou_limit: float) -> Ints:
     """Indices of the boxes that survive per-class suppression, best first.
 

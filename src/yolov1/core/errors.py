@@ -1,11 +1,21 @@
-"""The one exception that bad input raises."""
+"""The exception that bad input raises."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class YoloError(Exception):
     """Bad input or a missing part. The message is one line that names it and the cause."""
+
+
+class DeviceError(YoloError):
+    """The card's fault and not a picture's, so a job stops instead of skipping the picture."""
+
+
+def raise_error(error: YoloError) -> None:
+    """An `on_error` that skips nothing."""
+    raise error
 
 
 def reason(error: BaseException) -> str:
@@ -24,3 +34,12 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
             f"{purpose} needs the '{extra}' extra ({error.name} is missing): "
             f'run pip install ".[{extra}]" in the yolov1 folder'
         ) from error
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before errors in its content."""
+    try:
+        yield
+    except YoloError as error:
+        raise YoloError(f"{path}: {error}") from error

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from yolov1.core import limits
 from yolov1.core.errors import YoloError, reason
+from yolov1.core.terminal import say
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -51,7 +52,7 @@ def read_json(path: Path) -> Any:
 def walk_files(folder: Path) -> Iterator[Path]:
     """Every file below a folder, in a stable order, without hidden and system files."""
     visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_warn_of_closed_folder, followlinks=True):
         visited.add(os.path.realpath(parent))
         folders[:] = sorted(
             name
@@ -64,13 +65,18 @@ def walk_files(folder: Path) -> Iterator[Path]:
         yield from (directory / name for name in sorted(names) if not name.startswith("."))
 
 
+def _warn_of_closed_folder(error: OSError) -> None:
+    if isinstance(error, PermissionError):
+        say(f"warning: {error.filename}: {reason(error)}: left out")
+
+
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """Yield a temporary path that takes `path`'s place once it is whole.
 
     A `durable` file also survives a power cut, which takes too long for a file a picture.
     """
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name[-60:]}.partial")  # a name may be at its limit
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -7,6 +7,9 @@ import numpy as np
 from yolov1.core.arrays import Floats
 from yolov1.core.boxes import nms
 from yolov1.core.detections import Detections
+from yolov1.core.voting import vote
+
+_LEAST_VOTE = 0.001
 
 
 class GridPrediction(NamedTuple):
@@ -26,15 +29,22 @@ def select(
     class_names: tuple[str, ...],
     conf: float,
     iou: float,
+    voting: bool = False,
 ) -> Detections:
     """Class-specific scores (the paper's equation 1) above `conf`, after per-class NMS."""
     # Most boxes cannot reach the threshold with any class, and are not multiplied out.
     # Magnitudes, because the paper's linear outputs can make a score of two negative values.
     ceiling = np.abs(grid.confidences) * np.abs(grid.class_probabilities).max()
-    cells, slots = np.nonzero(ceiling > conf)
-    all_scores = grid.confidences[cells, slots, None] * grid.class_probabilities[cells]
-    rows, class_ids = np.nonzero(all_scores > conf)
-    xyxy, scores = grid.boxes[cells[rows], slots[rows]], all_scores[rows, class_ids]
-    kept = nms(xyxy, scores, class_ids, iou)
-    xyxy_px = xyxy[kept].clip(0, 1) * np.array(size_px * 2, dtype=np.float32)
-    return Detections(xyxy_px, scores[kept], class_ids[kept], class_names)
+    cells, slots = np.nonzero(ceiling > (min(conf, _LEAST_VOTE) if voting else conf))
+    xyxy = grid.boxes[cells, slots]
+    scores = grid.confidences[cells, slots, None] * grid.class_probabilities[cells]
+    rows, class_ids = np.nonzero(scores > conf)
+    kept = nms(xyxy[rows], scores[rows, class_ids], class_ids, iou)
+    rows, class_ids = rows[kept], class_ids[kept]
+    found = Detections(xyxy[rows], scores[rows, class_ids], class_ids, class_names)
+    if voting and len(found):
+        found = vote(found, xyxy, scores, boxes_per_cell=grid.confidences.shape[1])
+        kept = nms(found.xyxy, found.scores, found.class_ids, iou)  # boxes may have come together
+        found = found[kept[found.scores[kept] > conf]]
+    xyxy_px = found.xyxy.clip(0, 1) * np.array(size_px * 2, dtype=np.float32)
+    return Detections(xyxy_px, found.scores, found.class_ids, class_names)

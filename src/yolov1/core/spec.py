@@ -69,6 +69,11 @@ class ModelSpec:
             if not holds:
                 raise YoloError(rule)
 
+    @property
+    def voting(self) -> bool:
+        """The paper's recipe gives an object one box, which has nobody to vote with."""
+        return self.encoding == "bounded"
+
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
 

@@ -34,7 +34,7 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
 @contextmanager
 def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float | None, str], None]]:
     """Yields a function that takes the share done, if known, and a note. Needs a terminal."""
-    if not (shown and sys.stderr.isatty()):
+    if not (shown and sys.stderr and sys.stderr.isatty()):
         yield lambda share, note: None
         return
     from rich import progress

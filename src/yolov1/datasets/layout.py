@@ -53,6 +53,8 @@ class Layout:
     class_names: tuple[str, ...] = ()
     """The declared classes. Further ones are learned from the labels."""
     problems: list[Problem] = field(default_factory=list)
+    val_is_held_out: bool = False
+    """Whether `val` was taken from `train`, for want of one."""
 
 
 def to_number(value: object, what: str, line: int | None = None) -> float:

@@ -1,6 +1,7 @@
 """Recognising a data set's format, and reading the splits that are asked for."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from yolov1.core.classes import class_key, match_classes, merge_classes
 from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike, walk_files
 from yolov1.core.model_paths import RUN_SETTINGS
+from yolov1.core.terminal import say
 from yolov1.datasets.coco import read_coco_file, read_coco_folder
 from yolov1.datasets.dataset import Dataset, Problem, Sample, warn_of
 from yolov1.datasets.layout import Entry, Layout
@@ -32,18 +34,29 @@ def read_dataset(data: PathLike) -> Dataset:
 def read_for_evaluation(
     data: PathLike, split: str | None, need_images: bool
 ) -> tuple[Dataset, str]:
-    """One split and its name: by default all of a COCO file, or else `val`, or else `test`."""
+    """One split, or `all`, and its name."""
     layout = find_layout(data)
-    if split is None and Path(data).is_file() and layout.format == "coco":
-        layout.splits = {"all": [entry for entries in layout.splits.values() for entry in entries]}
-    usual = next((name for name in ("val", "test") if name in layout.splits), None)
-    split = split_name(split or usual or next(iter(layout.splits), "val"))
+    split = split_name(split or _usual_split(Path(os.path.abspath(data)), layout))
+    if split == "all":
+        entries = {(e.image, e.image_id): e for part in layout.splits.values() for e in part}
+        layout.splits.setdefault("all", list(entries.values()))
+    if split == "val" and layout.val_is_held_out:
+        say(f"{data} has no validation split: scoring the fifth that training holds out")
     dataset = load_splits(data, layout, [split], need_images)
     dataset.raise_on_errors()
     warn_of(dataset.problems)
     if all(sample.ignored.all() for sample in dataset.splits[split]):
         raise YoloError(f"{data}: the split '{split}' has no labelled object to find")
     return dataset, split
+
+
+def _usual_split(path: Path, layout: Layout) -> str:
+    is_one_split = layout.val_is_held_out and split_name(path.name) in ("val", "test")
+    if (is_one_split and "test" not in layout.splits) or (
+        path.is_file() and layout.format == "coco"
+    ):
+        return "all"
+    return next((name for name in ("val", "test", *layout.splits) if name in layout.splits), "val")
 
 
 def find_layout(data: PathLike, skip_test: bool = False) -> Layout:
@@ -79,6 +92,11 @@ def load_splits(
     if len(class_names) > limits.CLASSES:
         raise YoloError(f"{data}: more classes than the limit of {limits.CLASSES:,}")
     problems += _near_duplicates([*layout.class_names, *class_ids], class_names, Path(data))
+    problems += [
+        Problem("warning", Path(data), None, f"{count} ids are called '{name}': taken as one class")
+        for name, count in Counter(layout.class_names).items()
+        if count > 1
+    ]
     new_ids = match_classes(list(class_ids), class_names)
     samples = {key: sample.with_class_ids(new_ids) for key, sample in samples.items()}
     splits = {

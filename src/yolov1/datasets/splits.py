@@ -52,6 +52,7 @@ def complete_splits(layout: Layout) -> None:
         splits["train"] = [entry for entry in splits["trainval"] if entry.image not in held_out]
     if "train" in splits and not splits.get("val"):
         splits["train"], splits["val"] = _hold_out(splits["train"])
+        layout.val_is_held_out = True
 
 
 def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:

@@ -1,13 +1,15 @@
 """YOLO data sets in the layouts of Ultralytics, Roboflow, Darknet, CVAT and labelImg."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from yolov1.core import limits
 from yolov1.core.errors import YoloError
-from yolov1.core.files import read_text, walk_files
+from yolov1.core.files import read_bytes, read_text, walk_files
 from yolov1.core.path_index import comparable
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
@@ -18,6 +20,7 @@ from yolov1.datasets.yolo_config import CONFIG_SUFFIXES, homes_of, read_config, 
 from yolov1.datasets.yolo_text import read_label_text
 from yolov1.media.images import is_image
 
+_NAMES_KEY = re.compile(rb"""\bnames["']? *[:=]""")
 _NAME_LISTS = ("classes.txt", "_darknet.labels", "labels.txt")
 _LABEL_FOLDERS = ("labels", "Labels", "annotations", "Annotations")
 
@@ -29,13 +32,18 @@ def read_configured(root: Path, files: Sequence[Path], skip_test: bool) -> Layou
         for file in files
         if file.suffix.lower() in CONFIG_SUFFIXES
         and len(file.parts) <= len(root.parts) + 2
-        and (file.stem == "data" or b"names" in file.read_bytes())
+        and (file.stem == "data" or _mentions_names(file))
     ]
     configs = [file for file in configs if file.parent == root] or configs
     configs = [file for file in configs if file.stem == "data"] or configs
     if len(configs) > 1:
         raise YoloError(f"{root}: holds both {configs[0]} and {configs[1]}; name the one to read")
     return read_config_file(configs[0], skip_test) if configs else None
+
+
+def _mentions_names(file: Path) -> bool:
+    small = file.stat().st_size <= limits.LABEL_FILE_BYTES
+    return small and bool(_NAMES_KEY.search(read_bytes(file)))
 
 
 def read_config_file(path: Path, skip_test: bool) -> Layout:
@@ -120,10 +128,13 @@ def _locate_split(stated: str, bases: Sequence[Path]) -> Path | None:
     # Roboflow writes ../train/images for a folder that lies beside the file.
     place = locate(stated.removeprefix("../"), bases) or locate(stated, bases)
     # Of /elsewhere/images/val or /elsewhere/val/images, a bare "images" is another split's too.
-    lost_its_split = place and {*map(split_name, Path(stated).parts[-2:])} & {*STANDARD} - {
-        *map(split_name, place.parts[-2:])
-    }
-    return Path(os.path.abspath(place)) if place and not lost_its_split else None
+    if place is None or _splits_at_end(Path(stated)) - _splits_at_end(place):
+        return None
+    return Path(os.path.abspath(place))
+
+
+def _splits_at_end(path: Path) -> set[str]:
+    return set(map(split_name, path.parts[-2:])).intersection(STANDARD)
 
 
 def _listed_images(file: Path, bases: Sequence[Path], problems: list[Problem]) -> list[Path]:

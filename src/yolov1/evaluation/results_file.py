@@ -91,10 +91,10 @@ def picture_indices(results: Results, samples: Sequence[Sample]) -> Ints:
     if (named := results.column("file_name")) is None:
         return np.array([find(image_id) for image_id in ids], dtype=int)[rows]
     names, name_rows = named
-    pairs, rows = np.unique(rows * len(names) + name_rows, return_inverse=True)
-    return np.array([find(ids[n // len(names)], names[n % len(names)]) for n in pairs], dtype=int)[
-        rows
-    ]
+    # Each distinct pair of id and name is looked up once, packed into one number.
+    packed, rows = np.unique(rows * len(names) + name_rows, return_inverse=True)
+    pairs = (divmod(number, len(names)) for number in packed)
+    return np.array([find(ids[row], names[name_row]) for row, name_row in pairs], dtype=int)[rows]
 
 
 def _plain_id(value: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from yolov1.core.arrays import Pixels
 from yolov1.core.classes import match_classes
 from yolov1.core.detections import Detections
-from yolov1.core.errors import YoloError
+from yolov1.core.errors import DeviceError, YoloError, raise_error
 from yolov1.core.files import PathLike
 from yolov1.core.grid import GridPrediction, select
 from yolov1.core.machine import map_in_threads
@@ -77,8 +77,8 @@ class Detector:
         """
         inputs: Iterable[Input]
         if is_single(sources):
-            inputs = list(find_inputs(sources, on_error or _raise))
-            on_error = on_error or (_raise if len(inputs) == 1 else _warn)
+            inputs = list(find_inputs(sources, on_error or raise_error))
+            on_error = on_error or (raise_error if len(inputs) == 1 else _warn)
         else:
             inputs = find_inputs(sources, on_error := on_error or _warn)
         return self.stream_inputs(inputs, on_error)
@@ -109,6 +109,8 @@ class Detector:
             return frame
         try:
             return frame, self._detect(frame.content, in_parallel)
+        except DeviceError:
+            raise
         except YoloError as error:
             return error
 
@@ -127,7 +129,7 @@ class Detector:
 
     def _find(self, pixels: Pixels, size_px: tuple[int, int], in_parallel: bool) -> Detections:
         grid = self._runtime.predict(pixels, in_parallel)
-        return select(grid, size_px, self.class_names, self.conf, self.iou)
+        return select(grid, size_px, self.class_names, self.conf, self.iou, self.spec.voting)
 
     def _find_in_tiles(self, pixels: Pixels, windows: list[Window]) -> Detections:
         def find(window: Window) -> Detections:
@@ -155,10 +157,6 @@ def _frames(inputs: Iterable[Input]) -> Generator[Frame | YoloError, None, None]
             yield from item.frames()
         except YoloError as error:
             yield error
-
-
-def _raise(error: YoloError) -> None:
-    raise error
 
 
 def _warn(error: YoloError) -> None:

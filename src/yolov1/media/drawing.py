@@ -36,11 +36,6 @@ def class_colour(class_id: int) -> Colour:
 def draw(image: ImageLike, found: Detections, *, scores: bool = True) -> Image.Image:
     """A copy of the picture with its detections. Lines and text follow its size."""
     canvas = Image.fromarray(read_image(image).pixels)
-    draw_on(canvas, found, scores=scores)
-    return canvas
-
-
-def draw_on(canvas: Image.Image, found: Detections, *, scores: bool = True) -> None:
     scale = math.sqrt(canvas.width * canvas.height)
     line_px, text_px = max(2, round(scale / 280)), max(11, round(scale / 42))
     pen, labels = ImageDraw.Draw(canvas), []
@@ -56,6 +51,7 @@ def draw_on(canvas: Image.Image, found: Detections, *, scores: bool = True) -> N
         if place := _free_place(label.size, box, canvas.size, taken):
             canvas.paste(label, place[:2])
             taken.append(place)
+    return canvas
 
 
 def caption(canvas: Image.Image, text: str, text_px: int = 16) -> None:

@@ -3,13 +3,14 @@
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from yolov1.core import limits
 from yolov1.core.arrays import Pixels
@@ -22,6 +23,15 @@ _HEIC_SUFFIXES = {".heic", ".heif"}
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "GIF", "PPM")
 _SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 # Pillow's own limit is global, and warns about photographs that phones now take.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -55,13 +65,13 @@ def read_image(source: ImageLike, at_least_px: int | None = None) -> Picture:
         pixels = _from_array(source)
     elif isinstance(source, Image.Image):
         with _named_errors(getattr(source, "filename", "") or "the PIL image"):
-            pixels = _to_rgb(source)
+            pixels = _upright(_to_rgb(source), source)
     elif isinstance(source, str | os.PathLike):
         with _opened(Path(source)) as image:
             size_px = _upright_size(image)
             if at_least_px:
                 image.draft(None, (at_least_px, at_least_px))
-            return Picture(_to_rgb(image), size_px)
+            return Picture(_upright(_decode(image, Path(source)), image), size_px)
     else:
         raise YoloError(f"expected a path, a PIL image or an array, not {type(source).__name__}")
     return Picture(pixels, (pixels.shape[1], pixels.shape[0]))
@@ -100,21 +110,34 @@ def _load_heic_plugin(path: Path) -> None:
 
 
 def _orientation(image: Image.Image) -> int:
+    if image.format == "TIFF":  # Pillow turns these by itself
+        return 1
     # The base class's method, since PNG's own decodes the whole picture to look behind it.
     return int(Image.Image.getexif(image).get(ExifTags.Base.Orientation) or 1)
 
 
 def _upright_size(image: Image.Image) -> tuple[int, int]:
-    # Pillow turns a TIFF by itself.
-    sideways = image.format != "TIFF" and _orientation(image) in _SIDEWAYS
-    return (image.height, image.width) if sideways else image.size
+    return (image.height, image.width) if _orientation(image) in _SIDEWAYS else image.size
+
+
+def _upright(pixels: Pixels, image: Image.Image) -> Pixels:
+    """Pillow's `exif_transpose` also rewrites the other tags, and fails on cameras' odd ones."""
+    turn = _TURNS.get(_orientation(image))
+    return pixels if turn is None else np.asarray(Image.fromarray(pixels).transpose(turn))
+
+
+def _decode(image: Image.Image, path: Path) -> Pixels:
+    if image.format in ("JPEG", "MPO") and image.mode == "RGB":
+        # The same pixels as Pillow's, a sixth sooner. Pillow judges a file that has any flaw.
+        with suppress(ValueError):
+            return simplejpeg.decode_jpeg(
+                path.read_bytes(), min_width=image.width, min_height=image.height
+            )
+    return _to_rgb(image)
 
 
 def _to_rgb(image: Image.Image) -> Pixels:
-    if image.format == "TIFF":
-        image.load()
-    if _orientation(image) != 1:
-        image = ImageOps.exif_transpose(image)
+    image.load()
     if image.mode.startswith(("I", "F")):
         return _from_array(_to_eight_bits(np.asarray(image)))
     if image.has_transparency_data:

@@ -24,7 +24,7 @@ _VIDEO_SUFFIXES = {
 }  # fmt: skip
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _SECRET = re.compile(
-    r"((?:pass|pwd|token|key|secret|auth|sig|credential)[\w-]*=)[^&;]*", re.IGNORECASE
+    r"((?:pas|pw|token|key|secret|auth|sig|credential)[\w-]*=)[^&;]*", re.IGNORECASE
 )
 
 
@@ -61,8 +61,10 @@ def find_inputs(sources: Sources, on_error: Callable[[YoloError], None]) -> Iter
 
 def without_password(address: str) -> str:
     scheme, _, rest = address.partition("://")
+    start, *path = re.split("([/?])", rest, maxsplit=1)
+    masked = start + _SECRET.sub(r"\1***", "".join(path))
     # Up to the last "@": people type passwords with "@" and "/" in them.
-    return f"{scheme}://" + _SECRET.sub(r"\1***", rest).rpartition("@")[2]
+    return f"{scheme}://" + masked.rpartition("@")[2]
 
 
 def _inputs(source: Source, number: int) -> list[Input]:

@@ -68,9 +68,9 @@ def read_video(origin: Origin, target: str | int) -> Iterator[Frame]:
     except (av.FFmpegError, IndexError, ValueError) as error:
         # Not chained: PyAV's own message holds the address, password and all.
         raise YoloError(f"{origin.source}: cannot be opened ({reason(error)})") from None
-    if not container.streams.video:
+    if not container.streams.video or container.streams.video[0].codec_context is None:
         container.close()
-        raise YoloError(f"{origin.source}: holds no video")
+        raise YoloError(f"{origin.source}: holds no video in a codec that FFmpeg knows")
     stream = container.streams.video[0]
     live = origin.file is None and container.duration is None
     rate = stream.average_rate or stream.guessed_rate or 30

@@ -51,7 +51,8 @@ class VideoWriter:
         if height % 2 or width % 2:
             pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
         frame = self._converter.reformat(
-            av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
+            # A copy: the scaler reads past the last row, and only FFmpeg's buffers have room.
+            av.VideoFrame.from_ndarray(pixels, "rgb24"),
             self._video.width,
             self._video.height,
             "yuv420p",

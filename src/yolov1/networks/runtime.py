@@ -1,6 +1,8 @@
 """Running a trainable model on PyTorch."""
 
+import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from yolov1.core.arrays import Pixels
+from yolov1.core.errors import DeviceError
 from yolov1.core.grid import GridPrediction
 from yolov1.networks.batcher import Batcher
 from yolov1.networks.cuda_graphs import CudaGraphs
@@ -18,6 +21,7 @@ from yolov1.networks.storage import load_network
 Forward = Callable[[Tensor], Sequence[Tensor]]
 
 _LARGEST_BATCH = 32
+_ONE_AT_A_TIME = threading.Lock()  # no other model may use a card while a graph is recorded
 
 
 class TorchRuntime:
@@ -28,13 +32,24 @@ class TorchRuntime:
         network, device = load_network(path), choose_device(device_name)
         self.spec = network.spec
         deployed = Deployed(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        forward = CudaGraphs(in_half(deployed), device) if device.type == "cuda" else deployed
+        self._in_half = device.type == "cuda"
+        forward = CudaGraphs(in_half(deployed), device) if self._in_half else deployed
         self._batcher = Batcher[Pixels, GridPrediction](
-            lambda pictures: predict_batch(forward, pictures, device), _LARGEST_BATCH
+            partial(_take_turn, forward, device), _LARGEST_BATCH
         )
 
     def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction:
-        return self._batcher(pixels)
+        grid = self._batcher(pixels)
+        if self._in_half and not all(np.isfinite(part).all() for part in grid):
+            raise DeviceError("this model overflows in half precision; use --device cpu")
+        return grid
+
+
+def _take_turn(
+    forward: Forward, device: torch.device, pictures: list[Pixels]
+) -> list[GridPrediction]:
+    with _ONE_AT_A_TIME:
+        return predict_batch(forward, pictures, device)
 
 
 @advice_on_memory()

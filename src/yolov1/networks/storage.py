@@ -7,7 +7,7 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from yolov1.core.errors import YoloError, reason
+from yolov1.core.errors import YoloError, naming, reason
 from yolov1.core.files import write_file
 from yolov1.core.spec import METADATA_KEY, ModelSpec
 from yolov1.networks.network import Network, build_network
@@ -44,11 +44,10 @@ def load_network(path: Path) -> Network:
     spec, tensors, _ = read_tensors(path)
     if spec.classifier:
         raise YoloError(f"{path}: a classifier, not a detector; pass it to 'yolov1 train --init'")
-    try:
-        network = build_network(spec)
-        network.load_state_dict(tensors)
-    except YoloError as error:
-        raise YoloError(f"{path}: {error}") from error
-    except RuntimeError as error:
-        raise YoloError(f"{path}: its weights do not fit its description") from error
+    with naming(path):
+        try:
+            network = build_network(spec)
+            network.load_state_dict(tensors)
+        except RuntimeError as error:
+            raise YoloError("its weights do not fit its description") from error
     return network.eval()

@@ -90,8 +90,10 @@ def _factors(limit: float, count: int, rng: np.random.Generator) -> Floats:
 def stretch(patch: Tensor, shape: Sequence[int]) -> Tensor:
     """(h, w, 3) pixels to another height and width."""
     planes = patch.contiguous()[None].permute(0, 3, 1, 2)
-    if not planes.is_cpu:  # only the CPU has a kernel for uint8, and there it is the fastest
-        planes = planes.float()
-    return functional.interpolate(planes, shape, mode="bilinear", antialias=True)[0].permute(
-        1, 2, 0
-    )
+    if planes.is_cpu:  # only the CPU has a kernel for uint8, and there it is the fastest
+        planes = functional.interpolate(planes, shape, mode="bilinear", antialias=True)
+    else:
+        planes = functional.interpolate(
+            planes.float(), shape, mode="bilinear", antialias=True
+        ).round_()
+    return planes[0].permute(1, 2, 0)

@@ -12,7 +12,7 @@ from yolov1.training.recipes import Recipe
 from yolov1.training.settings import Settings
 
 _IMAGES_IN_A_RUN = {"cpu": 25_000, "cuda": 200_000}
-_PIXELS_AT_ONCE = {"cpu": 16 * 512**2, "cuda": 64 * 512**2}
+_PIXELS_AT_ONCE = 16 * 512**2  # on a CPU, and for each 8 GB of a card
 _SMALL_PICTURES_FROM = 2000  # fewer images are learned before a run is long enough to gain
 
 
@@ -54,7 +54,8 @@ def schedule_for(
     total = 60 * (settings.minutes or 0)
     seconds = max(total - other_seconds, total / 4)  # however short a run is, it takes steps
     pixels = spec.input_size[0] * spec.input_size[1]
-    at_once = max(4, _PIXELS_AT_ONCE[device.type] // pixels)
+    room = torch.cuda.mem_get_info(device)[1] / 8e9 if device.type == "cuda" else 1
+    at_once = max(4, int(room * _PIXELS_AT_ONCE / pixels))
     return Schedule(
         settings.epochs, seconds, settings.batch, at_once, settings.lr, settings.seed or 0
     )

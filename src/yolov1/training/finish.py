@@ -9,7 +9,7 @@ from onnx import ModelProto
 
 from yolov1.core.arrays import Pixels
 from yolov1.core.detections import Detections
-from yolov1.core.errors import YoloError
+from yolov1.core.errors import YoloError, raise_error
 from yolov1.core.model_paths import DEPLOYABLE, TRAINABLE
 from yolov1.core.spec import ModelSpec
 from yolov1.core.terminal import say
@@ -78,6 +78,7 @@ def try_onnx(model: ModelProto, spec: ModelSpec, samples: Sequence[Sample]) -> T
 
 def _try(folder: Path, samples: Sequence[Sample], device: str) -> Trial:
     detector = Detector(folder, conf=EVALUATION_CONF, device=device)
-    detections = [found for _, found in detector.stream([sample.image for sample in samples])]
+    images = [sample.image for sample in samples]
+    detections = [found for _, found in detector.stream(images, on_error=raise_error)]
     classes = len(detector.class_names)
     return Trial(detections, match(Found.of(detections), Truth.of(samples), classes))

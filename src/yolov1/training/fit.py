@@ -31,6 +31,7 @@ class Run:
     processes: Processes
     started: float
     """The `time.monotonic()` from which `settings.minutes` count."""
+    resume: bool
     tensorboard: bool = False
 
 

@@ -83,10 +83,8 @@ class Trainer:
                 progress.seconds = self.processes.from_first(lambda: time.monotonic() - start)
                 done = self._share_done()
                 epoch = self._images_seen() / len(self.examples)
-                show(
-                    done,
-                    f"epoch {epoch:.1f}, {self._images_seen() / progress.seconds:.0f} images/s",
-                )
+                rate = self._images_seen() / max(progress.seconds, 1e-3)
+                show(done, f"epoch {epoch:.1f}, {rate:.0f} images/s")
                 if done >= 1 or int(epoch) > len(progress.history):
                     self._record_epoch()
                     if first:
@@ -168,8 +166,8 @@ class Trainer:
         for name, total in self._losses.items():
             sums[name] = sums.get(name, 0) + self.processes.mean(total).item()
         self._losses.clear()
-        weights = self.network.state_dict().values()
-        if not (math.isfinite(sum(sums.values())) and all(w.sum().isfinite() for w in weights)):
+        weights = sum(weight.sum() for weight in self.network.state_dict().values())
+        if not math.isfinite(sum(sums.values()) + weights):
             raise YoloError(
                 f"the loss is no longer finite in epoch {len(self.progress.history) + 1}; the last "
                 "good checkpoint is kept. Start again with a lower --lr"

@@ -39,18 +39,17 @@ class PaperLoss:
         place = cell * slots + slot
         empty = 1 - torch.zeros_like(confidences).index_add(0, place, owns)
         aim = overlap if self.confidence_aims_at_iou else 1
+        predicted_classes = raw.classes.flatten(0, 1)[cell]
         classes = functional.one_hot(objects.class_ids, raw.classes.shape[-1])
 
-        terms = {
-            "xy": self.coord * (box[:, :2] - (centre - corner)).square().sum(1) @ owns,
-            "wh": self.coord * (box[:, 2:] - size.sqrt()).square().sum(1) @ owns,
-            "object": self.obj * (confidences[place] - aim).square() @ owns,
-            "no_object": self.noobj * confidences.square() @ empty,
-            "class": self.classes
-            * (raw.classes.flatten(0, 1)[cell] - classes).square().sum(1)
-            @ owns,
+        errors = {
+            "xy": self.coord * (box[:, :2] - (centre - corner)).square().sum(1) * owns,
+            "wh": self.coord * (box[:, 2:] - size.sqrt()).square().sum(1) * owns,
+            "object": self.obj * (confidences[place] - aim).square() * owns,
+            "no_object": self.noobj * confidences.square() * empty,
+            "class": self.classes * (predicted_classes - classes).square().sum(1) * owns,
         }
-        return {name: term / (2 * images) for name, term in terms.items()}
+        return {name: error.sum() / (2 * images) for name, error in errors.items()}
 
 
 def _first_in_each_cell(cell: Tensor, cells: int) -> Tensor:

@@ -48,7 +48,7 @@ def join_processes(device: torch.device) -> Iterator[Processes]:
     several = int(os.environ.get("WORLD_SIZE", 1)) > 1
     # torchrun leaves each process one thread, and PyTorch overlooks a container's quota.
     torch.set_num_threads(max(1, share if several else min(share, threads)))
-    if device.type == "cuda" and device.index is not None:
+    if device.type == "cuda":
         torch.cuda.set_device(device)
     if several:
         distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
@@ -60,5 +60,5 @@ def join_processes(device: torch.device) -> Iterator[Processes]:
         )
     finally:
         torch.set_num_threads(threads)
-        if several:
-            distributed.destroy_process_group()
+    if several:  # not after an error, when this would wait for processes that wait for us
+        distributed.destroy_process_group()

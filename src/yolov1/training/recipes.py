@@ -59,9 +59,8 @@ def _muon_and_adamw(network: nn.Module) -> list[Optimizer]:
     for name, weight in network.named_parameters():
         if weight.requires_grad:
             mixes_channels = weight.ndim == 4 and weight.shape[1] > 1
-            (hidden if mixes_channels and not name.startswith(_OUTPUT_LAYERS) else others)[name] = (
-                weight
-            )
+            group = hidden if mixes_channels and not name.startswith(_OUTPUT_LAYERS) else others
+            group[name] = weight
     return [Muon(_groups(hidden)), AdamW(_groups(others), fused=True)]
 
 

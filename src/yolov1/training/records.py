@@ -40,7 +40,7 @@ class EpochLog:
         writer = csv.DictWriter(text, _columns(history), lineterminator="\n")
         writer.writeheader()
         writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
-        write_file(self._folder / "metrics.csv", text.getvalue())
+        _write_if_free(self._folder / "metrics.csv", text.getvalue())
 
         row = history[-1]
         if self._board:
@@ -56,6 +56,14 @@ class EpochLog:
             minutes, seconds = divmod(round(row["seconds"]), 60)
             start = f"epoch {row['epoch']:>3}  {minutes:>2}:{seconds:02}  loss {row['loss']:.3f}"
             say("  ".join([start, *scores]))
+
+
+def _write_if_free(path: Path, content: str | bytes) -> None:
+    """Windows locks a file that a spreadsheet shows, which is no reason to stop a run."""
+    try:
+        write_file(path, content)
+    except YoloError as error:
+        say(f"warning: {error}")
 
 
 def _columns(history: Sequence[dict[str, float]]) -> list[str]:
@@ -79,7 +87,7 @@ def plot_curves(history: Sequence[dict[str, float]], path: Path) -> None:
         axes.legend(frameon=False)
     picture = io.BytesIO()
     figure.savefig(picture, dpi=110)
-    write_file(path, picture.getvalue())
+    _write_if_free(path, picture.getvalue())
 
 
 def picture_batch(

@@ -59,7 +59,11 @@ def _remembered_settings(path: Path, asked: Settings) -> Settings:
 
 
 def remember(
-    folder: Path, settings: Settings, class_names: tuple[str, ...], sources: Iterable[Source]
+    folder: Path,
+    settings: Settings,
+    class_names: tuple[str, ...],
+    sources: Iterable[Source],
+    resume: bool,
 ) -> None:
     """Write a new run's settings, or see that a resumed run still has its data."""
     digest = hashlib.sha256(json.dumps(class_names).encode())
@@ -69,5 +73,7 @@ def remember(
     if not path.exists():
         record = {"settings": asdict(settings), "labels_sha256": digest.hexdigest()}
         write_file(path, json.dumps(record, indent=2) + "\n", durable=True)
+    elif not resume:
+        raise YoloError(f"{folder}: another run has just begun there; start this one again")
     elif read_json(path).get("labels_sha256") != digest.hexdigest():
         raise YoloError(f"{folder}: the labels have changed since this run began; start a new run")

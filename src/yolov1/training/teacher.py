@@ -40,6 +40,7 @@ class Teacher:
                 features = functional.normalize((features - mean) @ components, dim=-1)
                 self._features.append(features.half().numpy(force=True))
                 show(done / len(examples), "")
+        backbone.cpu()
 
     def loss(self, hidden: Sequence[Tensor], batch: Batch) -> Tensor:
         """`hidden` holds the student's maps, (N, C, H, W), finest first."""

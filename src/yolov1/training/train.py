@@ -4,7 +4,7 @@ import math
 import os
 import shlex
 import subprocess
-import time
+import timeit
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -35,6 +35,8 @@ from yolov1.training.validation import network_inputs, validate
 
 _VALIDATION_IMAGES = 500
 _CALIBRATION_IMAGES = 64
+_EXPORT_SECONDS = 8
+_PARAMETERS_EXPORTED_A_SECOND = 4e6
 _VALIDATION_SHARE = 0.15  # images validated for each one trained on, at a third of the cost
 
 
@@ -61,7 +63,7 @@ def train_detector(
             processes.count,
         )
         recipe = choices.adapt(RECIPES[recipe_name], settings, len(data.train))
-        run = Run(folder, settings, recipe, device, processes, started, tensorboard)
+        run = Run(folder, settings, recipe, device, processes, started, resume, tensorboard)
         network, checked = _train(run, spec, data)
     if processes.is_first:
         _deliver(run, network, data, checked)
@@ -84,7 +86,7 @@ def _train(run: Run, spec: ModelSpec, data: TrainingData) -> tuple[Network, list
         raise YoloError("none of the validation pictures can be read")
     sources = data.sources(run.recipe.trains_on_difficult)
     if run.processes.is_first:
-        remember(run.folder, run.settings, data.class_names, sources)
+        remember(run.folder, run.settings, data.class_names, sources, run.resume)
         _announce(run, data, spec, origin)
     fit(
         run,
@@ -115,13 +117,13 @@ def _deliver(run: Run, network: Network, data: TrainingData, checked: list[Sampl
 def _delivery_seconds(network: Network, validation_images: int) -> float:
     """An estimate of what follows the last step, from this machine's speed on this network."""
     width, height = network.spec.input_size
+    blank = torch.zeros(1, 3, height, width)
     with torch.no_grad():
-        for _ in range(2):  # the first pass prepares the kernels
-            start = time.monotonic()
-            network.eval()(torch.zeros(1, 3, height, width))
+        # The first pass prepares the kernels.
+        pass_seconds = timeit.repeat(lambda: network.eval()(blank), number=1, repeat=2)[-1]
     passes = 2 * _CALIBRATION_IMAGES + validation_images
-    millions = sum(parameter.numel() for parameter in network.parameters()) / 1e6
-    return 8 + 0.25 * millions + passes * (time.monotonic() - start)
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    return _EXPORT_SECONDS + parameters / _PARAMETERS_EXPORTED_A_SECOND + passes * pass_seconds
 
 
 def _announce(run: Run, data: TrainingData, spec: ModelSpec, origin: str) -> None:

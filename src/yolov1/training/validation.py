@@ -47,6 +47,8 @@ def validate(
             grids = predict_batch(deployed, [inputs[sample] for sample in batch], device)
         for sample, grid in zip(batch, grids, strict=True):
             detections.append(
-                select(grid, sample.size_px, spec.class_names, EVALUATION_CONF, spec.iou)
+                select(
+                    grid, sample.size_px, spec.class_names, EVALUATION_CONF, spec.iou, spec.voting
+                )
             )
     return mean_aps(match(Found.of(detections), Truth.of(samples), len(spec.class_names)))

@@ -1,29 +1,18 @@
 """Whole models from and to Darknet's files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 
 from yolov1.core import limits
 from yolov1.core.classes import VOC_CLASSES
-from yolov1.core.errors import YoloError
+from yolov1.core.errors import YoloError, naming
 from yolov1.core.files import read_text, write_file
 from yolov1.core.spec import ModelSpec
 from yolov1.networks.darknet.builder import build_layers, detection_of, input_size
 from yolov1.networks.darknet.cfg import Section, parse_cfg, render_cfg
 from yolov1.networks.darknet.weights import layers_in_file, read_weights, write_weights
 from yolov1.networks.network import DarknetNetwork, Network
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Put the file's name before errors in its content."""
-    try:
-        yield
-    except YoloError as error:
-        raise YoloError(f"{path}: {error}") from error
 
 
 def read_cfg(path: Path) -> list[Section]:
