@@ -133,9 +133,10 @@ class Trainer:
             for name, term in terms.items():
                 self._losses[name] = self._losses.get(name, 0) + term.detach() / len(pieces)
         rate = self.schedule.learning_rate * self.recipe.rate_at(done)
+        backbone_share = self.recipe.backbone_share(self.progress.step / done if done else 0)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = rate * group.get("rate_share", 1)
+                group["lr"] = rate * (backbone_share if group.get("backbone") else 1)
             weights = (weight for group in optimiser.param_groups for weight in group["params"])
             nn.utils.clip_grad_norm_(list(weights), self.recipe.largest_gradient)
             optimiser.step()

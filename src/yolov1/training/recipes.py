@@ -21,7 +21,6 @@ SIZE_STEP_PX = 32
 
 _MOSAIC_UNTIL = 0.85  # the run ends on pictures like those that the model will meet
 _FULL_SIZE_FROM = 0.7
-_BACKBONE_RATE_SHARE = 0.15
 _OUTPUT_LAYERS = ("neck.boxes.", "neck.confidences.", "neck.classes.")
 
 
@@ -34,6 +33,8 @@ class Recipe:
     learning_rate: float
     rate_at: Callable[[float], float]
     """The share of the learning rate to use when a share of the run is done."""
+    backbone_share: Callable[[float], float] = lambda steps: 1.0
+    """The share of that rate for the groups marked "backbone", in a run of so many steps."""
     largest_gradient: float = 10.0
     """Not in the paper, whose long warm-up from pretrained weights a short run cannot have."""
     batch_size: int | None = None
@@ -65,14 +66,13 @@ def _muon_and_adamw(network: nn.Module) -> list[Optimizer]:
 
 
 def _groups(weights: dict[str, Tensor]) -> list[dict[str, Any]]:
-    """A backbone, which knows much already, learns slowly. Biases and scales do not decay."""
+    """Biases and scales do not decay."""
     groups = defaultdict(list)
     for name, weight in weights.items():
-        rate_share = _BACKBONE_RATE_SHARE if name.startswith("backbone.") else 1.0
-        groups[rate_share, 0.05 if weight.ndim > 1 else 0.0].append(weight)
+        groups[name.startswith("backbone."), 0.05 if weight.ndim > 1 else 0.0].append(weight)
     return [
-        {"params": members, "rate_share": rate_share, "weight_decay": decay}
-        for (rate_share, decay), members in groups.items()
+        {"params": members, "backbone": backbone, "weight_decay": decay}
+        for (backbone, decay), members in groups.items()
     ]
 
 
@@ -83,25 +83,30 @@ def _sgd(network: nn.Module) -> list[Optimizer]:
     """
     weights = dict[str, Tensor](network.named_parameters())
     if not any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules()):
-        return [_momentum(weights, rate_share=1)]
+        return [_momentum(weights)]
     backbone = {name: weights.pop(name) for name in list(weights) if name.startswith("backbone.")}
-    return [_momentum(weights, rate_share=1), _momentum(backbone, rate_share=0.02)]
+    return [_momentum(weights), _momentum(backbone, backbone=True)]
 
 
-def _momentum(weights: dict[str, Tensor], rate_share: float) -> Optimizer:
+def _momentum(weights: dict[str, Tensor], backbone: bool = False) -> Optimizer:
     """As in Darknet, biases and batch-norm scales do not decay."""
     decaying, others = list[Tensor](), list[Tensor]()
     for name, weight in weights.items():
         (decaying if weight.ndim > 1 and name.endswith("weight") else others).append(weight)
     groups: list[dict[str, Any]] = [
-        {"params": decaying, "rate_share": rate_share, "weight_decay": 0.0005},
-        {"params": others, "rate_share": rate_share},
+        {"params": decaying, "backbone": backbone, "weight_decay": 0.0005},
+        {"params": others, "backbone": backbone},
     ]
     return SGD(groups, momentum=0.9, fused=True)
 
 
 def _warm_up_then_linear(done: float) -> float:
     return min(0.01 + done / 0.03, 1 - done)
+
+
+def _slower_in_long_runs(steps: float) -> float:
+    """Weights wander by the root of the steps, and a backbone that wanders far forgets ImageNet."""
+    return 0.15 * math.sqrt(1000 / min(max(steps, 1000), 9000))
 
 
 def _paper_schedule(done: float) -> float:
@@ -131,6 +136,7 @@ DEFAULT = Recipe(
     _muon_and_adamw,
     learning_rate=2e-3,
     rate_at=_warm_up_then_linear,
+    backbone_share=_slower_in_long_runs,
     trains_on_difficult=True,
     freezes_slow_layers=True,
     first_size=0.6,
@@ -142,6 +148,7 @@ PAPER = Recipe(
     _sgd,
     learning_rate=1e-2,
     rate_at=_paper_schedule,
+    backbone_share=lambda steps: 0.02,
     batch_size=64,
     epochs=135,
 )
