@@ -5,9 +5,16 @@ from pathlib import Path
 
 import av
 import numpy as np
+import torch
 from PIL import Image
 
+import yolov1
+from yolov1.core.classes import VOC_CLASSES
 from yolov1.datasets.reading import find_layout, load_splits
+from yolov1.networks.network import build_network
+from yolov1.networks.storage import save_network
+from yolov1.training.network_choice import choose_network
+from yolov1.training.settings import Settings
 
 FOLDER_IMAGES = 1000
 LARGE_IMAGES = 60
@@ -64,3 +71,16 @@ def write_video(path: Path, scene: Image.Image, frames: int) -> None:
             view = np.ascontiguousarray(pixels[top : top + 1080, left : left + 1920])
             file.mux(stream.encode(av.VideoFrame.from_ndarray(view, "rgb24")))
         file.mux(stream.encode())
+
+
+def untrained(name: str, work: Path) -> Path:
+    """One of the paper's networks with random weights, in both forms."""
+    folder = work / name
+    if not (folder / "model.onnx").exists():
+        torch.manual_seed(0)
+        network = build_network(choose_network(Settings(network=name), VOC_CLASSES, 0)[0])
+        with torch.no_grad():
+            network.get_submodule("layers")[-1].weight.mul_(0.01)
+        save_network(network, folder / "model.safetensors")
+        yolov1.export(folder, folder / "model.onnx", int8=work / "data")
+    return folder

@@ -18,16 +18,12 @@ from typing import Any
 
 import inputs
 import numpy as np
-import torch
 from timing import median_ms, whole_process
 
 import yolov1
-from yolov1.core.classes import VOC_CLASSES
 from yolov1.core.model_paths import ASSETS, DEPLOYABLE, TRAINABLE
-from yolov1.networks.network import build_network
-from yolov1.networks.storage import save_network
-from yolov1.training.network_choice import choose_network
-from yolov1.training.settings import Settings
+from yolov1.media.images import read_image
+from yolov1.media.resize import resize
 
 Row = tuple[str, str, float, float, str]  # what, unit, ours, theirs, their form
 
@@ -42,26 +38,15 @@ def photos(folder: str) -> list[Path]:
 
 def against_pytorch() -> Iterator[Row]:
     for name in ("bundled", "yolov1-tiny", "yolo"):
-        model = ASSETS if name == "bundled" else untrained(name)
+        model = ASSETS if name == "bundled" else inputs.untrained(name, Path())
         images = photos("folder")[: 12 if name == "yolo" else None]
         conf = None if name == "bundled" else 1  # random weights would flood NMS
-        ours, theirs = (
-            median_ms(yolov1.Detector(model / file, conf=conf, device="cpu"), images)
-            for file in (DEPLOYABLE, TRAINABLE)
-        )
-        yield f"`{name}` network in int8, JPEG file to boxes", "ms", ours, theirs, "PyTorch float32"
-
-
-def untrained(name: str) -> Path:
-    folder = Path(name)
-    if not (folder / "model.onnx").exists():
-        torch.manual_seed(0)
-        network = build_network(choose_network(Settings(network=name), VOC_CLASSES, 0)[0])
-        with torch.no_grad():
-            network.get_submodule("layers")[-1].weight.mul_(0.01)
-        save_network(network, folder / "model.safetensors")
-        yolov1.export(folder, folder / "model.onnx", int8="data")
-    return folder
+        pair = [yolov1.Detector(model / file, conf=conf) for file in (DEPLOYABLE, TRAINABLE)]
+        arrays = [resize(read_image(image).pixels, pair[0].spec.input_size) for image in images]
+        ours, theirs = (median_ms(detector.predict_grid, arrays) for detector in pair)
+        yield f"`{name}` in int8, the network", "ms", ours, theirs, "PyTorch float32"
+        ours, theirs = (median_ms(detector, images) for detector in pair)
+        yield f"`{name}` in int8, JPEG file to boxes", "ms", ours, theirs, "PyTorch float32"
 
 
 def against_peer(environment: Path) -> Iterator[Row]:
@@ -112,8 +97,8 @@ def against_peer(environment: Path) -> Iterator[Row]:
         theirs, model = min((run[column], model) for model, run in runs.items())
         yield f"one picture, whole process: {what}", unit, ours, theirs, model
 
-    ours = whole_process(COMMAND, "detect", "1080p.mp4", "--json")[0]
-    theirs = whole_process(python, PEER_SCRIPT, "video", best, "1080p.mp4")[0]
+    ours = whole_process(COMMAND, "detect", "1080p.mp4", "--json", repeats=2)[0]
+    theirs = whole_process(python, PEER_SCRIPT, "video", best, "1080p.mp4", repeats=2)[0]
     yield (
         f"{inputs.VIDEO_FRAMES} frames of 1080p to JSON lines, whole command",
         "s",
@@ -128,7 +113,7 @@ def against_peer(environment: Path) -> Iterator[Row]:
 
 def epoch_seconds(size: int) -> float:
     with tempfile.TemporaryDirectory() as out:
-        options = ("--size", str(size), "--batch", "16", "--epochs", "3", "--device", "cpu")
+        options = ("--size", str(size), "--batch", "16", "--epochs", "3")
         whole_process(COMMAND, "train", "data", "--out", out, *options)
         with Path(out, "metrics.csv").open() as file:
             return float(
@@ -145,7 +130,7 @@ def main() -> None:
     peer = arguments.peer and arguments.peer.resolve()
     inputs.prepare(arguments.voc, arguments.work.resolve())
     os.chdir(arguments.work)
-    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
+    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "CUDA_VISIBLE_DEVICES": ""}
     os.environ |= {"OPENVINO_TELEMETRY_OPTOUT": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
     print("| what | yolov1 | other | ratio | the other's best form |\n|---|--:|--:|--:|---|")

@@ -8,13 +8,16 @@ import time
 import av
 import numpy as np
 import pytest
+from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
 from tests.clips import camera_server, write_clip
 from tests.support import CAT, PORTRAIT, write
 from yolov1 import YoloError
 from yolov1.core.boxes import iou
+from yolov1.media.resize import resize
 from yolov1.media.sources import without_password
+from yolov1.media.video_reader import Decoded
 
 RGB = np.asarray(Image.open(CAT))
 
@@ -196,3 +199,14 @@ writer.close()
 def test_the_encoder_reads_nothing_past_a_frame(tmp_path):
     subprocess.run([sys.executable, "-c", AT_THE_END_OF_MEMORY, tmp_path / "a.mp4"], check=True)
     assert len(frames_of(tmp_path / "a.mp4")) == 1
+
+
+@pytest.mark.parametrize("colour_range", [ColorRange.MPEG, ColorRange.JPEG])
+def test_a_shrunk_frame_has_the_colours_of_the_full_one(colour_range):
+    frame = av.VideoFrame.from_ndarray(resize(RGB, (1280, 720)), "rgb24").reformat(
+        format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=colour_range
+    )
+    small, _ = Decoded(frame).resized((448, 448), "stretch")
+    np.testing.assert_allclose(
+        small.mean(axis=(0, 1)), Decoded(frame).pixels().mean(axis=(0, 1)), atol=0.6
+    )

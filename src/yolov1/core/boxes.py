@@ -31,15 +31,20 @@ def nms(xyxy: Floats, scores: Floats, class_ids: Ints, iou_limit: float) -> Ints
     Of equal scores, the earlier box comes first.
     """
     order = np.argsort(-scores, kind="stable")
+    if len(order) < 2:
+        return order
+    groups = [order]
+    if len(order) > _NMS_BLOCK:  # pairs of different classes would now cost more than a loop
+        groups = [order[class_ids[order] == class_id] for class_id in np.unique(class_ids)]
     kept = np.zeros(len(order), dtype=bool)
-    for class_id in set(class_ids.tolist()):
-        waiting = order[class_ids[order] == class_id]
+    for waiting in groups:
         # Blocks keep the overlap matrix small, and most boxes fall to the first of them.
         while len(waiting):
             block = waiting[:_NMS_BLOCK]
             apart = iou(xyxy[block, None], xyxy[waiting]) <= iou_limit
+            apart |= class_ids[block, None] != class_ids[waiting]
             alive = np.ones(len(waiting), dtype=bool)
-            for row, index in enumerate(block):
+            for row, index in enumerate(block.tolist()):
                 if alive[row]:
                     kept[index] = True
                     alive &= apart[row]

@@ -31,7 +31,7 @@ class _Converters(threading.local):
     """FFmpeg's scalers take longer to set up than to run, and serve one thread each."""
 
     def __init__(self) -> None:
-        self.full, self.small = VideoReformatter(), VideoReformatter()
+        self.full, self.shrink, self.small = (VideoReformatter() for _ in range(3))
 
 
 _CONVERTERS = _Converters()
@@ -54,7 +54,11 @@ class Decoded:
         if method != "stretch":
             return resize(self.pixels(), size_px, method), (own_width, own_height)
         width, height = size_px[::order]
-        small = _CONVERTERS.small.reformat(self.frame, width, height, "rgb24", threads=1)
+        small = self.frame
+        if small.format.name.startswith("yuv") and small.width >= 2 * width:
+            # Two steps take two thirds of the time of one.
+            small = _CONVERTERS.shrink.reformat(small, width, height, threads=1)
+        small = _CONVERTERS.small.reformat(small, width, height, "rgb24", threads=1)
         return self._upright(small), (own_width, own_height)
 
     def _upright(self, rgb: av.VideoFrame) -> Pixels:
