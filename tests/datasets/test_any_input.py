@@ -43,3 +43,16 @@ def test_any_label_file(tmp_path_factory, name, data):
         assert (sample.xyxy[:, :2] < sample.xyxy[:, 2:]).all()
         assert (sample.xyxy[:, 2:] <= (100, 80)).all()
         assert (sample.class_ids < len(dataset.class_names)).all()
+
+
+def test_a_size_past_any_number_is_an_error(tmp_path):
+    picture(tmp_path / "a.png")
+    write(tmp_path / "a.xml", voc_xml([], size=("9" * 400, 80)))
+    assert "<width> should be a number" in read_dataset(tmp_path).problems[0].message
+
+
+def test_a_bare_slash_is_the_data_sets_own_folder(tmp_path):
+    picture(tmp_path / "a.png")
+    write(tmp_path / "a.txt", "0 0.5 0.5 0.2 0.2")
+    write(tmp_path / "data.yaml", "path: /\ntrain: /\nnames: [x]")
+    assert [sample.image.name for sample in read_dataset(tmp_path).splits["train"]] == ["a.png"]

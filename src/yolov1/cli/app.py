@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -62,6 +63,7 @@ def _program(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
+    warnings.filterwarnings("ignore", "Image size")  # Pillow's; our own refusal follows it
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that outputs are closed whole
     try:
         app(prog_name="yolov1")

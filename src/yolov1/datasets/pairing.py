@@ -68,7 +68,8 @@ def locate(stated: str, bases: Sequence[Path], *, picture: bool = False) -> Path
     path = stated.strip().replace("\\", "/")
     parts = [part for part in path.split("/") if part not in ("", ".")]
     tails = (base.joinpath(*parts[start:]) for start in range(len(parts) or 1) for base in bases)
-    for candidate in chain([Path(path)] if Path(path).is_absolute() else [], tails):
+    is_absolute = Path(path).is_absolute() and parts  # a bare "/" never means the whole disk
+    for candidate in chain([Path(path)] if is_absolute else [], tails):
         try:
             if candidate.is_file() and is_image(candidate) if picture else candidate.exists():
                 return candidate

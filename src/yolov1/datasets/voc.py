@@ -39,7 +39,7 @@ def read_xml(path: Path) -> Annotation:
     sides = [(root.findtext(f"size/{side}") or "").strip() for side in ("width", "height")]
     if not all(side.replace(".", "", 1).isdecimal() for side in sides):
         return Annotation(labels)
-    return Annotation(labels, (float(sides[0]), float(sides[1])))
+    return Annotation(labels, (to_number(sides[0], "<width>"), to_number(sides[1], "<height>")))
 
 
 def _read_object(element: Element, line: int) -> Label:

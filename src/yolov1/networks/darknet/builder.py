@@ -73,6 +73,10 @@ def _build(sections: list[Section], shape: Shape) -> nn.Sequential:
                 key in _FIXED_OPTIONS and section.integer(key, least=0) != _FIXED_OPTIONS[key]
             ):
                 raise section.error(f"{key} is not an option of YOLOv1")
+        if section.kind not in ("connected", "dropout") and any(
+            isinstance(layer, layers.Connected) for layer in built
+        ):
+            raise section.error("needs a picture, and comes after a [connected] layer")
         layer, shape = _BUILDERS[section.kind](section, shape)
         parameters += sum(parameter.numel() for parameter in layer.parameters())
         _check_size(section, parameters)
