@@ -63,6 +63,7 @@ def test_s_b_size_and_classes_are_settings():
         ("filters=8", "filters=-8", "filters must be a whole number"),
         ("filters=8", "filters=8\ngroups=2", "groups is not an option"),
         ("[convolutional]", "[connected]", r"\[maxpool\] needs a picture"),
+        ("probability=0.1", "probability=nan", "between 0 and 1"),
         ("leaky", "mish", "activation mish"),
         ("output=117", "output=118", "needs 117 values, and gets 118"),
         ("[dropout]", "[dropout]\n" * 300, "more layers than the limit"),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
 import torch
@@ -156,10 +157,10 @@ def _crop(section: Section, shape: Shape) -> tuple[nn.Module, Shape]:
 
 
 def _dropout(section: Section, shape: Shape) -> tuple[nn.Module, Shape]:
-    try:
-        return nn.Dropout(float(str(section.options.get("probability", 0.5)))), shape
-    except ValueError as error:
-        raise section.error("probability must lie between 0 and 1") from error
+    with suppress(ValueError):
+        if 0 <= (probability := float(str(section.options.get("probability", 0.5)))) <= 1:
+            return nn.Dropout(probability), shape
+    raise section.error("probability must lie between 0 and 1")
 
 
 _BUILDERS: dict[str, Callable[[Section, Shape], tuple[nn.Module, Shape]]] = {
