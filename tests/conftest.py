@@ -14,7 +14,7 @@ os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")  # most tests are about what a
 switch_off_telemetry()
 share_cores_politely()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
-settings.register_profile("long", deadline=None, database=None, max_examples=20_000)
+settings.register_profile("long", deadline=None, database=None, max_examples=60_000)
 settings.load_profile("seeded")
 
 
