@@ -83,8 +83,8 @@ def against_peer(environment: Path) -> Iterator[Row]:
         options = (f"model={model}", f"source={source}", "task=detect", "save=False")
         return whole_process(yolo, "predict", *options, repeats=repeats)
 
-    ours = whole_process(COMMAND, "detect", "folder", repeats=2)[0]
-    yield "1,000 pictures, whole command", "s", ours, predict(best, "folder", repeats=2)[0], best
+    ours = whole_process(COMMAND, "detect", "folder", repeats=3)[0]
+    yield "1,000 pictures, whole command", "s", ours, predict(best, "folder", repeats=3)[0], best
 
     ours = whole_process(COMMAND, "detect", "large")[0]
     what = f"{inputs.LARGE_IMAGES} 12-megapixel JPEGs, whole command"

@@ -25,22 +25,23 @@ _ONE_AT_A_TIME = threading.Lock()  # no other model may use a card while a graph
 
 
 class TorchRuntime:
-    """In float32 on a CPU, and in half precision on a card. Threads' pictures share batches."""
+    """In float32 on a CPU. On a card, in half precision and with threads' pictures in batches."""
 
     @advice_on_memory()
     def __init__(self, path: Path, device_name: str | None) -> None:
-        network, device = load_network(path), choose_device(device_name)
+        network, self._device = load_network(path), choose_device(device_name)
         self.spec = network.spec
-        deployed = Deployed(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._in_half = device.type == "cuda"
-        forward = CudaGraphs(in_half(deployed), device) if self._in_half else deployed
-        self._batcher = Batcher[Pixels, GridPrediction](
-            partial(_take_turn, forward, device), _LARGEST_BATCH
-        )
+        self._deployed = Deployed(network).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._batcher: Batcher[Pixels, GridPrediction] | None = None
+        if self._device.type == "cuda":
+            graphs = CudaGraphs(in_half(self._deployed), self._device)
+            self._batcher = Batcher(partial(_take_turn, graphs, self._device), _LARGEST_BATCH)
 
     def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction:
+        if self._batcher is None:
+            return predict_batch(self._deployed, [pixels], self._device)[0]
         grid = self._batcher(pixels)
-        if self._in_half and not all(np.isfinite(part).all() for part in grid):
+        if not all(np.isfinite(part).all() for part in grid):
             raise DeviceError("this model overflows in half precision; use --device cpu")
         return grid
 
