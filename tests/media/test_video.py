@@ -210,3 +210,10 @@ def test_a_shrunk_frame_has_the_colours_of_the_full_one(colour_range):
     np.testing.assert_allclose(
         small.mean(axis=(0, 1)), Decoded(frame).pixels().mean(axis=(0, 1)), atol=0.6
     )
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(cli, tmp_path):
+    content = write_clip(tmp_path / "a.mkv", [0, 0.1]).read_bytes()
+    assert (
+        cli("detect", write(tmp_path / "b.mkv", content.replace(b"Lavf", b"\xe9avf"))).status == 0
+    )

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from time import monotonic
+from typing import Any
 
 import av
 import numpy as np
@@ -25,6 +26,8 @@ _MISSING_SECONDS = 0.5  # of its stated length, after which a file counts as cut
 _CATCH_UP_SECONDS = 0.3  # for the frames that queued while the stream was being opened
 _WITHOUT_CLOCK = ("mpjpeg", "mjpeg")  # FFmpeg takes these for 25 frames a second
 _STREAM_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "3"}
+# Before version 19, which needs Python 3.12, PyAV refuses tags that are not UTF-8 unless told so.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
 class _Converters(threading.local):
@@ -90,18 +93,14 @@ def read_video(origin: Origin, target: str | int) -> Iterator[Frame]:
 
 def open_file(path: os.PathLike[str]) -> InputContainer:
     # A playlist that is named like a video must not reach the network.
-    return av.open(
-        os.path.abspath(path), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-    )
+    return av.open(os.path.abspath(path), options={"protocol_whitelist": "file"}, **_ANY_TAGS)
 
 
 def _open(origin: Origin, target: str | int) -> InputContainer:
     if origin.file:
         return open_file(origin.file)
     if isinstance(target, str):
-        return av.open(
-            target, options=_STREAM_OPTIONS, timeout=_SILENCE_SECONDS, metadata_errors="replace"
-        )
+        return av.open(target, options=_STREAM_OPTIONS, timeout=_SILENCE_SECONDS, **_ANY_TAGS)
     if sys.platform == "darwin":
         return av.open(f"{target}:none", format="avfoundation", options={"framerate": "30"})
     if sys.platform == "win32":
