@@ -112,7 +112,7 @@ def _open(origin: Origin, target: str | int) -> InputContainer:
 def _decode(container: InputContainer, origin: Origin) -> Generator[Frame, None, None]:
     with container:
         stream = container.streams.video[0]
-        if stream.width * stream.height > limits.IMAGE_PIXELS:
+        if stream.codec_context.width * stream.codec_context.height > limits.IMAGE_PIXELS:
             raise YoloError(f"{origin.source}: past the limit of {limits.IMAGE_PIXELS:,} pixels")
         opened = monotonic()
         start = (container.start_time or 0) / av.time_base

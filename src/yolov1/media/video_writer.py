@@ -53,8 +53,8 @@ class VideoWriter:
         frame = self._converter.reformat(
             # A copy: the scaler reads past the last row, and only FFmpeg's buffers have room.
             av.VideoFrame.from_ndarray(pixels, "rgb24"),
-            self._video.width,
-            self._video.height,
+            self._video.codec_context.width,
+            self._video.codec_context.height,
             "yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
