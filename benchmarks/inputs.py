@@ -27,14 +27,14 @@ def prepare(voc: Path, work: Path) -> None:
         return
     dataset = load_splits(voc, find_layout(voc), ["train", "test"])
     photos = [sample.image for sample in dataset.splits["test"][:FOLDER_IMAGES]]
-    for name in ("folder", "large", "data/train", "data/val"):
+    for name in ("folder", "large", "restarts", "data/train", "data/val"):
         (work / name).mkdir(parents=True, exist_ok=True)
     for photo in photos:
         shutil.copy(photo, work / "folder")
     for number in range(LARGE_IMAGES):
-        wall(photos[16 * number :], (4000, 3000), columns=4).save(
-            work / "large" / f"{number}.jpg", quality=90
-        )
+        large = wall(photos[16 * number :], (4000, 3000), columns=4)
+        large.save(work / "large" / f"{number}.jpg", quality=90)
+        large.save(work / "restarts" / f"{number}.jpg", quality=90, restart_marker_rows=1)
     write_video(work / "1080p.mp4", wall(photos, (2880, 1620), columns=3), VIDEO_FRAMES)
 
     for number, sample in enumerate(dataset.splits["train"][: TRAINING_IMAGES + 8]):

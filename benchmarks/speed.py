@@ -85,6 +85,7 @@ def against_peer(environment: Path) -> Iterator[Row]:
 
     best = fastest[PEER_SIZE]
     yield "12-megapixel JPEG to boxes", "ms", *calls(best, PEER_SIZE, "large"), best
+    yield "the same, with restart markers", "ms", *calls(best, PEER_SIZE, "restarts"), best
     yield "1,000 pictures, whole command", "s", *commands(best, "folder"), best
     what = f"{inputs.LARGE_IMAGES} 12-megapixel JPEGs, whole command"
     yield what, "s", *commands(best, "large"), best

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import simplejpeg
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
@@ -16,6 +15,7 @@ from yolov1.core import limits
 from yolov1.core.arrays import Pixels
 from yolov1.core.errors import YoloError, reason
 from yolov1.core.files import PathLike
+from yolov1.media.jpeg import decode_jpeg
 
 ImageLike: TypeAlias = PathLike | Image.Image | NDArray[Any]
 
@@ -130,9 +130,7 @@ def _decode(image: Image.Image, path: Path) -> Pixels:
     if image.format in ("JPEG", "MPO") and image.mode == "RGB":
         # The same pixels as Pillow's, a sixth sooner. Pillow judges a file that has any flaw.
         with suppress(ValueError):
-            return simplejpeg.decode_jpeg(
-                path.read_bytes(), min_width=image.width, min_height=image.height
-            )
+            return decode_jpeg(path.read_bytes(), image.size)
     return _to_rgb(image)
 
 
