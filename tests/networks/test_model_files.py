@@ -16,11 +16,9 @@ from yolov1.core.grid import GridPrediction, select
 from yolov1.core.model_paths import ASSETS
 from yolov1.media.images import read_image
 from yolov1.media.resize import resize
-from yolov1.networks.int8.pixel_input import fold_normalisation
 from yolov1.networks.int8.quantise import quantise
 from yolov1.networks.network import build_network
 from yolov1.networks.onnx_export import to_onnx
-from yolov1.networks.storage import load_network
 from yolov1.training.network_choice import choose_network
 from yolov1.training.settings import Settings
 
@@ -107,30 +105,3 @@ def test_a_pytorch_archive_and_an_empty_folder_are_refused(tmp_path):
         archive.writestr("data.pkl", "")
     with pytest.raises(YoloError, match="never opens"):
         Detector(tmp_path / "best.pt")
-
-
-def test_joint_rounding_is_nearer_to_float_than_plain_rounding(monkeypatch):
-    def error():
-        session = onnxruntime.InferenceSession(quantise(exact, pictures).SerializeToString())
-        return np.square(session.run(None, feed)[2] - expected).mean()
-
-    exact = to_onnx(load_network(ASSETS / "model.safetensors"))
-    upright = [resize(read_image(image).pixels, (448, 448)) for image in (CAT, PORTRAIT)]
-    pictures = [np.rot90(pixels, turns).copy() for pixels in upright for turns in range(4)]
-    feed = {"image": upright[1][None, :, ::-1].copy()}
-    expected = onnxruntime.InferenceSession(exact.SerializeToString()).run(None, feed)[2]
-    joint = error()
-    monkeypatch.setattr("yolov1.networks.int8.quantise.round_jointly", lambda *_: None)
-    assert joint < 0.8 * error()
-
-
-def test_a_folded_normalisation_changes_only_the_padding():
-    exact = to_onnx(load_network(ASSETS / "model.safetensors"))
-    folded = fold_normalisation(exact)
-    assert len(folded.graph.node) == len(exact.graph.node) - 1
-    feed = {"image": resize(PORTRAIT, (448, 448))[None]}
-    expected, confidences = (
-        onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[1]
-        for model in (exact, folded)
-    )
-    np.testing.assert_allclose(confidences, expected, atol=0.02)

@@ -8,6 +8,8 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from yolov1.networks.int8.graph import copy_of, store, stored_tensors
+
 _MEAN, _SCALE = "network.backbone.mean", "network.backbone.scale"
 _GREY = 114  # the convolution then pads with this, in place of the backbone's mean colour
 _NEAR_GREY = 16
@@ -19,18 +21,18 @@ def fold_normalisation(model: onnx.ModelProto) -> onnx.ModelProto:
     layers = [n for scaling in _readers(model, _SCALE) for n in _readers(model, scaling.output[0])]
     if not subtractions or [(n.op_type, len(n.input)) for n in layers] != [("Conv", 3)]:
         return model
-    model = onnx.load_from_string(model.SerializeToString())
+    model = copy_of(model)
     (scaling,) = _readers(model, _SCALE)
     (layer,) = _readers(model, scaling.output[0])
-    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    stored = stored_tensors(model)
     mean, scale, weight, bias = (
         numpy_helper.to_array(stored[name]) for name in (_MEAN, _SCALE, *layer.input[1:])
     )
     if np.abs(mean - _GREY).max() > _NEAR_GREY:
         return model
-    _store(stored[layer.input[1]], weight * scale)
-    _store(stored[layer.input[2]], bias + (weight * scale * (_GREY - mean)).sum(axis=(1, 2, 3)))
-    _store(stored[_MEAN], np.array(_GREY))
+    store(stored[layer.input[1]], weight * scale)
+    store(stored[layer.input[2]], bias + (weight * scale * (_GREY - mean)).sum(axis=(1, 2, 3)))
+    store(stored[_MEAN], np.array(_GREY))
     layer.input[0] = scaling.input[0]
     model.graph.node.remove(scaling)
     model.graph.initializer.remove(stored[_SCALE])
@@ -39,19 +41,14 @@ def fold_normalisation(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def keep_pixel_levels(quantised: onnx.ModelProto) -> None:
     """Make the quantiser after a folded normalisation the identity, which runtimes then drop."""
-    stored = {tensor.name: tensor for tensor in quantised.graph.initializer}
+    stored = stored_tensors(quantised)
     for subtraction in _readers(quantised, _MEAN):
         for node in _readers(quantised, subtraction.output[0]):
             if node.op_type == "QuantizeLinear":
                 scale, zero = (stored[name] for name in node.input[1:])
-                _store(scale, np.array(1))
-                _store(zero, np.iinfo(numpy_helper.to_array(zero).dtype).min + np.array(_GREY))
+                store(scale, np.array(1))
+                store(zero, np.iinfo(numpy_helper.to_array(zero).dtype).min + np.array(_GREY))
 
 
 def _readers(model: onnx.ModelProto, name: str) -> list[onnx.NodeProto]:
     return [node for node in model.graph.node if name in node.input]
-
-
-def _store(tensor: onnx.TensorProto, values: np.ndarray) -> None:
-    dtype = numpy_helper.to_array(tensor).dtype
-    tensor.CopyFrom(numpy_helper.from_array(np.asarray(values, dtype), tensor.name))

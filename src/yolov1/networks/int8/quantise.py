@@ -12,20 +12,22 @@ import onnx
 from yolov1.core.arrays import Pixels
 from yolov1.core.errors import YoloError, needs_extra, reason
 from yolov1.core.machine import switch_off_telemetry
+from yolov1.networks.int8.balancing import balance_channels
 from yolov1.networks.int8.pixel_input import fold_normalisation, keep_pixel_levels
 from yolov1.networks.int8.rounding import round_jointly
 from yolov1.networks.onnx_export import INPUT_NAME
 
-_ROUNDING_PICTURES = 32
+_STUDIED_PICTURES = 32
 _WEIGHTED_OPS = ("Conv", "Gemm", "MatMul")
 
 
 def quantise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelProto:
     """The ranges of the activations are taken from `pictures`, which have the input's size."""
-    model = fold_normalisation(model)
+    some = pictures[:: math.ceil(len(pictures) / _STUDIED_PICTURES)]
+    model = balance_channels(fold_normalisation(model), some)
     quantised = _calibrate(model, pictures)
     keep_pixel_levels(quantised)
-    round_jointly(quantised, model, pictures[:: math.ceil(len(pictures) / _ROUNDING_PICTURES)])
+    round_jointly(quantised, model, some)
     return quantised
 
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from yolov1.core.arrays import Pixels
-from yolov1.core.machine import switch_off_telemetry, usable_cores
+from yolov1.networks.int8.graph import activations, attributes_of, store, stored_tensors
 
 _WIDEST_FILTER = 2048  # wider ones take long, and their errors average out anyway
 _PLACES_PER_PICTURE = 256
@@ -25,7 +25,7 @@ def round_jointly(
     quantised: onnx.ModelProto, exact: onnx.ModelProto, pictures: Sequence[Pixels]
 ) -> None:
     """Round the convolutions of `quantised` again, from those of `exact`, at the same scales."""
-    weights = {tensor.name: tensor for tensor in exact.graph.initializer}
+    weights = stored_tensors(exact)
     layers = [
         node
         for node in exact.graph.node
@@ -34,7 +34,7 @@ def round_jointly(
         and len(weights[node.input[1]].dims) == 4
         and np.prod(weights[node.input[1]].dims[1:]) <= _WIDEST_FILTER
     ]
-    stored = {tensor.name: tensor for tensor in quantised.graph.initializer}
+    stored = stored_tensors(quantised)
     nodes = {node.name: node for node in quantised.graph.node}
     makers = {
         node.output[0]: node for node in quantised.graph.node if node.op_type == "DequantizeLinear"
@@ -47,9 +47,7 @@ def round_jointly(
             ideal = _tensor(weights[layer.input[1]]).flatten(1) / _tensor(scales).reshape(-1, 1)
             by_group = ideal.unflatten(0, (len(correlation), -1))
             rounded = _round(by_group, correlation, min(127, int(_tensor(levels).abs().max())))
-            levels.CopyFrom(
-                numpy_helper.from_array(rounded.char().reshape(*levels.dims).numpy(), levels.name)
-            )
+            store(levels, rounded.reshape(*levels.dims).numpy())
 
 
 def _tensor(stored: onnx.TensorProto) -> Tensor:
@@ -60,22 +58,8 @@ def _input_correlations(
     model: onnx.ModelProto, layers: Sequence[onnx.NodeProto], pictures: Sequence[Pixels]
 ) -> list[Tensor]:
     """For each layer, (groups, n, n) over the n inputs that a filter sees."""
-    switch_off_telemetry()
-    import onnxruntime
-
-    names, tapped = list(dict.fromkeys(layer.input[0] for layer in layers)), onnx.ModelProto()
-    tapped.CopyFrom(model)
-    tapped.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # PyTorch runs next
-    session = onnxruntime.InferenceSession(tapped.SerializeToString(), options)
-
     sums, generator = [torch.zeros(()) for _ in layers], torch.Generator().manual_seed(0)
-    for pixels in pictures:
-        inputs = dict(
-            zip(names, session.run(names, {model.graph.input[0].name: pixels[None]}), strict=False)
-        )
+    for inputs in activations(model, (layer.input[0] for layer in layers), pictures):
         for index, layer in enumerate(layers):
             patches = _patches(torch.from_numpy(inputs[layer.input[0]]), layer, generator)
             sums[index] = torch.baddbmm(sums[index], patches, patches.mT)
@@ -84,7 +68,7 @@ def _input_correlations(
 
 def _patches(inputs: Tensor, layer: onnx.NodeProto, generator: torch.Generator) -> Tensor:
     """(groups, n, places): what the layer's filters see at some random places."""
-    options = {item.name: onnx.helper.get_attribute_value(item) for item in layer.attribute}
+    options = attributes_of(layer)
     window = options["kernel_shape"], options["dilations"], options["pads"][:2], options["strides"]
     patches = functional.unfold(inputs, *window)[0]
     places = torch.randperm(patches.shape[1], generator=generator)[:_PLACES_PER_PICTURE]

@@ -1,0 +1,93 @@
+import io
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+
+from tests.support import CAT, PORTRAIT
+from yolov1.core.model_paths import ASSETS
+from yolov1.media.images import read_image
+from yolov1.media.resize import resize
+from yolov1.networks.int8.balancing import balance_channels
+from yolov1.networks.int8.pixel_input import fold_normalisation
+from yolov1.networks.int8.quantise import quantise
+from yolov1.networks.onnx_export import to_onnx
+from yolov1.networks.storage import load_network
+
+UPRIGHT = [resize(read_image(image).pixels, (448, 448)) for image in (CAT, PORTRAIT)]
+PICTURES = [np.rot90(pixels, turns).copy() for pixels in UPRIGHT for turns in range(4)]
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return to_onnx(load_network(ASSETS / "model.safetensors"))
+
+
+def outputs(model, pixels):
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    return session.run(None, {"image": pixels[None].copy()})
+
+
+def class_error(exact):
+    unseen = UPRIGHT[1][:, ::-1]
+    quantised = quantise(exact, PICTURES)
+    return np.square(outputs(quantised, unseen)[2] - outputs(exact, unseen)[2]).mean()
+
+
+def test_joint_rounding_and_balancing_each_bring_int8_nearer_to_float(exact, monkeypatch):
+    with_both = class_error(exact)
+    for step in ("round_jointly", "balance_channels"):
+        with monkeypatch.context() as patch:
+            patch.setattr(f"yolov1.networks.int8.quantise.{step}", lambda model, *_: model)
+            assert with_both < 0.8 * class_error(exact)
+
+
+class Tangle(nn.Module):
+    """Convolutions of uneven channels, with `between` in the midst of them."""
+
+    def __init__(self, between):
+        super().__init__()
+        self.between, self.first = between, nn.Conv2d(3, 8, 3)
+        self.plain, self.single = nn.Conv2d(8, 8, 1), nn.Conv2d(8, 1, 1)
+        self.grouped, self.depthwise = nn.Conv2d(8, 8, 1, groups=2), nn.Conv2d(8, 8, 1, groups=8)
+        self.last = nn.Conv2d(8, 4, 1)
+        self.first.weight.data[::3] *= 30
+
+    def forward(self, pixels):
+        return self.last(self.between(self, self.first(pixels.permute(0, 3, 1, 2) / 255)))
+
+
+@pytest.mark.parametrize(
+    ("between", "is_balanced"),
+    [
+        (lambda net, x: x + net.plain(x.relu()), True),
+        (lambda net, x: net.depthwise(net.grouped(functional.leaky_relu(x))), True),
+        (lambda net, x: functional.interpolate(functional.max_pool2d(x, 2), (9, 9)), True),
+        (lambda net, x: x + 1, False),
+        (lambda net, x: x + net.single(x), False),
+        (lambda net, x: net.plain(net.plain(x)), False),
+        (lambda net, x: x + x.sigmoid(), False),
+        (lambda net, x: functional.relu6(x), False),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_balancing_changes_weights_where_it_can_and_never_the_output(between, is_balanced):
+    torch.manual_seed(0)
+    file, pixels = io.BytesIO(), resize(PORTRAIT, (16, 16))
+    example = (torch.tensor(pixels[None]),)
+    torch.onnx.export(Tangle(between), example, file, input_names=["image"], dynamo=False)
+    model = onnx.load_from_string(file.getvalue())
+    balanced = balance_channels(model, [pixels])
+    assert (balanced != model) == is_balanced
+    np.testing.assert_allclose(outputs(balanced, pixels), outputs(model, pixels), atol=1e-4)
+
+
+def test_a_folded_normalisation_changes_only_the_padding(exact):
+    folded = fold_normalisation(exact)
+    assert len(folded.graph.node) == len(exact.graph.node) - 1
+    expected, confidences = (outputs(model, UPRIGHT[1])[1] for model in (exact, folded))
+    np.testing.assert_allclose(confidences, expected, atol=0.02)
