@@ -19,6 +19,7 @@ import yolov1
 from tests.support import SHAPES, TINY_CFG, picture, shapes_dataset, shapes_scene, voc_xml, write
 from yolov1 import Detector, YoloError
 from yolov1.core.boxes import iou
+from yolov1.core.model_paths import ASSETS
 from yolov1.training import loop
 from yolov1.training.data import read_training_data
 from yolov1.training.network_choice import choose_network
@@ -61,6 +62,14 @@ def test_a_runs_folder(shapes, shapes_model):
     best = yolov1.evaluate(shapes, model=shapes_model).best_conf
     for name in ("model.onnx", "model.safetensors"):
         assert Detector(shapes_model / name).conf == pytest.approx(best, abs=1e-3)
+
+
+def test_the_backbone_learns_but_keeps_its_batch_norm_statistics(shapes_model):
+    before, after = (load_file(model / "model.safetensors") for model in (ASSETS, shapes_model))
+    changed = [name for name in after if not after[name].equal(before[name].to(after[name]))]
+    statistics = [name for name in changed if ".running_" in name]
+    assert {name.partition(".")[0] for name in changed} == {"backbone", "neck"}
+    assert {name.partition(".")[0] for name in statistics} == {"neck"}
 
 
 @pytest.mark.parametrize("classes", [1, 200])

@@ -54,9 +54,9 @@ class Trainer:
         self.network, self.examples, self.recipe = network, examples, recipe
         self.schedule, self.processes, self.teacher = schedule, processes, teacher
         self.progress = Progress(schedule.seconds)
-        self._frozen = []
-        if recipe.freezes_slow_layers and network.backbone:
-            self._frozen = speedups.freeze_slow_layers(network.backbone, network.spec.input_size)
+        self._spared = network.backbone if recipe.spares_backbone else None
+        if self._spared:
+            speedups.freeze_slow_layers(self._spared, network.spec.input_size)
         if examples.device.type == "cpu":
             speedups.keep_freed_memory()
             speedups.run_strided_depthwise_in_float32(network)
@@ -147,8 +147,8 @@ class Trainer:
 
     def _set_training_mode(self) -> None:
         self.network.train()
-        for layer in self._frozen:
-            layer.eval()
+        if self._spared:
+            self._spared.eval()
         # As the weights settle, batch norm's statistics are averaged over more batches.
         for layer in self.network.modules():
             if isinstance(layer, nn.BatchNorm2d):

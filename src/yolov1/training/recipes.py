@@ -41,7 +41,8 @@ class Recipe:
     """None leaves it to the size of the data set; likewise `epochs`."""
     epochs: int | None = None
     trains_on_difficult: bool = False
-    freezes_slow_layers: bool = False
+    spares_backbone: bool = False
+    """Its slow layers are frozen, and its batch norm keeps the statistics that it came with."""
     first_size: float = 1.0
     """Pictures start at this share of the input size, where steps are cheaper, and grow."""
     full_vote: int = 0
@@ -141,7 +142,7 @@ DEFAULT = Recipe(
     rate_at=_warm_up_then_linear,
     backbone_share=_slower_in_long_runs,
     trains_on_difficult=True,
-    freezes_slow_layers=True,
+    spares_backbone=True,
     first_size=0.6,
     full_vote=CELLS_PER_OBJECT,
     soft_iou=0.7,

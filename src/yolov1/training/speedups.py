@@ -20,20 +20,19 @@ def keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, 2**30)
 
 
-def freeze_slow_layers(backbone: Backbone, size_px: tuple[int, int]) -> list[nn.Module]:
-    """Freeze the pretrained layers that cost much and learn little, and return them.
+def freeze_slow_layers(backbone: Backbone, size_px: tuple[int, int]) -> None:
+    """Freeze the pretrained layers that cost much and learn little.
 
     These are the first ones, which work on the largest maps and find the same edges in any
     picture, and wide depthwise kernels, for whose gradient oneDNN has no fast kernel.
     """
     width, height = size_px if backbone.fixed_size else (_PROBE_PX, _PROBE_PX)
-    frozen: list[nn.Module] = []
 
     def note(layer: nn.Module, _inputs: object, output: object) -> None:
         is_map = isinstance(output, Tensor) and output.ndim == 4
         early = is_map and output.shape[2:] in early_shapes  # type: ignore[attr-defined]
         if early or (_is_depthwise(layer) and layer.get_parameter("weight").shape[-1] > 3):
-            frozen.append(layer)
+            layer.requires_grad_(False)
 
     early_shapes = [(height // stride, width // stride) for stride in (1, 2, _FROZEN_STRIDE)]
     kinds = nn.Conv2d | nn.BatchNorm2d
@@ -42,7 +41,6 @@ def freeze_slow_layers(backbone: Backbone, size_px: tuple[int, int]) -> list[nn.
         backbone.eval()(torch.zeros(1, 3, height, width))
     for hook in hooks:
         hook.remove()
-    return [layer.requires_grad_(False) for layer in frozen]
 
 
 def run_strided_depthwise_in_float32(network: nn.Module) -> None:
