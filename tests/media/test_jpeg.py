@@ -9,6 +9,7 @@ from PIL import Image
 
 from tests.support import CAT, write
 from yolov1 import YoloError
+from yolov1.core.machine import map_in_threads
 from yolov1.media import jpeg
 from yolov1.media.images import read_image
 
@@ -68,6 +69,21 @@ def test_a_phones_file_is_cut_in_spite_of_its_thumbnail_and_second_picture(tmp_p
 def test_a_damaged_marker_is_left_to_pillow(tmp_path, replacement):
     content = encoded(restart_marker_rows=1).replace(b"\xff\xd3", replacement, 1)
     pixels = read_image(write(tmp_path / "a.jpg", content), at_least_px=100).pixels
+    np.testing.assert_array_equal(pixels, by_pillow(content, 100))
+
+
+def test_a_sampling_that_blends_rows_is_read_whole():
+    # 4:2:2 has the same blocks in a unit as 4:4:0, which Pillow cannot write.
+    content = encoded((320, 320), subsampling=1, restart_marker_blocks=5)
+    turned = content.replace(b"\x03\x01\x21\x00", b"\x03\x01\x12\x00", 1)
+    assert turned != content
+    np.testing.assert_array_equal(jpeg.decode_jpeg(turned, (160, 160)), by_pillow(turned, 160))
+
+
+def test_a_worker_thread_starts_no_more(monkeypatch):
+    content = encoded(restart_marker_rows=1)
+    monkeypatch.delattr(jpeg, "map_in_threads")
+    (pixels,) = map_in_threads(lambda size: jpeg.decode_jpeg(content, size), [(113, 150)])
     np.testing.assert_array_equal(pixels, by_pillow(content, 100))
 
 

@@ -1,4 +1,5 @@
 import io
+import warnings
 
 import numpy as np
 import onnx
@@ -9,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from tests.support import CAT, PORTRAIT
+from yolov1 import YoloError
 from yolov1.core.model_paths import ASSETS
 from yolov1.media.images import read_image
 from yolov1.media.resize import resize
@@ -20,6 +22,7 @@ from yolov1.networks.storage import load_network
 
 UPRIGHT = [resize(read_image(image).pixels, (448, 448)) for image in (CAT, PORTRAIT)]
 PICTURES = [np.rot90(pixels, turns).copy() for pixels in UPRIGHT for turns in range(4)]
+SMALL = resize(PORTRAIT, (16, 16))
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +54,7 @@ class Tangle(nn.Module):
 
     def __init__(self, between):
         super().__init__()
+        torch.manual_seed(0)
         self.between, self.first = between, nn.Conv2d(3, 8, 3)
         self.plain, self.single = nn.Conv2d(8, 8, 1), nn.Conv2d(8, 1, 1)
         self.grouped, self.depthwise = nn.Conv2d(8, 8, 1, groups=2), nn.Conv2d(8, 8, 1, groups=8)
@@ -59,6 +63,13 @@ class Tangle(nn.Module):
 
     def forward(self, pixels):
         return self.last(self.between(self, self.first(pixels.permute(0, 3, 1, 2) / 255)))
+
+
+def exported(network):
+    file, example = io.BytesIO(), (torch.tensor(SMALL[None]),)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(network, example, file, input_names=["image"], dynamo=False)
+    return onnx.load_from_string(file.getvalue())
 
 
 @pytest.mark.parametrize(
@@ -74,16 +85,28 @@ class Tangle(nn.Module):
         (lambda net, x: functional.relu6(x), False),
     ],
 )
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_balancing_changes_weights_where_it_can_and_never_the_output(between, is_balanced):
-    torch.manual_seed(0)
-    file, pixels = io.BytesIO(), resize(PORTRAIT, (16, 16))
-    example = (torch.tensor(pixels[None]),)
-    torch.onnx.export(Tangle(between), example, file, input_names=["image"], dynamo=False)
-    model = onnx.load_from_string(file.getvalue())
-    balanced = balance_channels(model, [pixels])
+    model = exported(Tangle(between))
+    balanced = balance_channels(model, [SMALL])
     assert (balanced != model) == is_balanced
-    np.testing.assert_allclose(outputs(balanced, pixels), outputs(model, pixels), atol=1e-4)
+    np.testing.assert_allclose(outputs(balanced, SMALL), outputs(model, SMALL), atol=1e-4)
+
+
+@pytest.mark.parametrize("factor", [0, 1e-10, 1e-40])
+def test_dead_channels_do_not_drag_the_others_down(factor):
+    network = Tangle(lambda net, x: x)
+    for weight in network.first.parameters():
+        weight.data[2:] *= factor
+    model = exported(network)
+    (expected,), (found,) = outputs(model, SMALL), outputs(quantise(model, [SMALL]), SMALL)
+    assert np.abs(found - expected).max() < 0.05 * np.abs(expected).max()
+
+
+def test_a_graph_that_cannot_be_run_gets_a_clear_error():
+    model = exported(Tangle(lambda net, x: x.relu()))
+    model.graph.node[0].op_type = "Unknown"
+    with pytest.raises(YoloError, match="cannot be made int8"):
+        quantise(model, [SMALL])
 
 
 def test_a_folded_normalisation_changes_only_the_padding(exact):

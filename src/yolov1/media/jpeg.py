@@ -6,6 +6,7 @@ them afresh every row or so, and there a file can be cut into strips that are JP
 
 import math
 import struct
+import threading
 from functools import partial
 from itertools import pairwise
 
@@ -18,12 +19,21 @@ from yolov1.core.machine import map_in_threads, usable_cores
 _BASELINE_FRAME, _FIRST_RESTART, _END, _SCAN, _RESTART_INTERVAL = 0xC0, 0xD0, 0xD9, 0xDA, 0xDD
 _RESTART_CYCLE = 8  # markers count from 0 to 7, and a strip's must start with 0
 _LEAST_STRIP_BYTES = 2**17  # a millisecond's work, which pays for a thread
+# Pixels a unit, by the components' sampling: 4:4:4, 4:2:2 and 4:2:0. Others may blend rows.
+_UNIT_SIZES: dict[tuple[int, ...], tuple[int, int]] = {
+    (0x11, 0x11, 0x11): (8, 8),
+    (0x21, 0x11, 0x11): (16, 8),
+    (0x22, 0x11, 0x11): (16, 16),
+}
+_LEAST_WIDTH_PX = 8  # the decoder tells the reduction from the width
 
 
 def decode_jpeg(content: bytes, size_px: tuple[int, int]) -> Pixels:
     """`size_px` is the picture's own, or a half, a quarter or an eighth. A flaw is a ValueError."""
     width, height = size_px
-    count = min(usable_cores(), len(content) // _LEAST_STRIP_BYTES)
+    # Callers in other threads have shared out the cores already.
+    cores = usable_cores() if threading.current_thread() is threading.main_thread() else 1
+    count = min(cores, len(content) // _LEAST_STRIP_BYTES)
     if count > 1 and (strips := _cut(content, count, width)):
         decode = partial(simplejpeg.decode_jpeg, min_width=width, min_height=1)
         return np.concatenate(list(map_in_threads(decode, strips)))
@@ -36,12 +46,12 @@ def _cut(content: bytes, count: int, decoded_width: int) -> list[bytes]:
     if not segments.keys() >= {_BASELINE_FRAME, _RESTART_INTERVAL, _SCAN}:
         return []
     height_at = segments[_BASELINE_FRAME] + 1
-    height, width, sampling = struct.unpack_from(">HHxxB", content, height_at)
+    height, width, *sampling = struct.unpack_from(">HH" + 3 * "xxB", content, height_at)
     (interval,) = struct.unpack_from(">H", content, segments[_RESTART_INTERVAL])
-    unit_width, unit_height = (8 * factor for factor in divmod(sampling, 16))
-    blends_rows = decoded_width == width or unit_height > unit_width  # in enlarging the colours
-    if blends_rows or not interval * unit_height:
+    is_reduced = _LEAST_WIDTH_PX <= decoded_width < width  # at full size, rows blend their colours
+    if not (is_reduced and interval and tuple(sampling) in _UNIT_SIZES):
         return []
+    unit_width, unit_height = _UNIT_SIZES[tuple(sampling)]
     columns, rows = math.ceil(width / unit_width), math.ceil(height / unit_height)
     ends = _interval_ends(content, scan_start)
     if len(ends) != math.ceil(rows * columns / interval):

@@ -19,6 +19,7 @@ from yolov1.networks.int8.graph import activations, attributes_of, copy_of, stor
 # Scaling a channel of these nodes' first so many inputs scales that of their output alike.
 _SCALED_INPUTS = {"Add": 2, "Relu": 1, "LeakyRelu": 1, "MaxPool": 1, "Resize": 1}
 _STRENGTH = 0.5  # 1 would level the channels, and leave the readers' weights as uneven instead
+_WIDEST_SPREAD = 100  # a median further below the largest channel is that of dead ones
 
 
 class _Stream(NamedTuple):
@@ -35,15 +36,15 @@ def balance_channels(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx
     peaks = _peaks(model, [r.input[0] for stream in streams for r in stream.readers], pictures)
     for writers, readers in streams:
         peak = np.max([peaks[reader.input[0]] for reader in readers], axis=0)
-        factors = np.maximum(peak / (np.median(peak) or np.inf), 1) ** _STRENGTH
+        usual = max(np.median(peak), peak.max() / _WIDEST_SPREAD) or 1
+        factors = np.maximum(peak / usual, 1) ** _STRENGTH
         for name in (name for writer in writers for name in writer.input[1:]):
             store(stored[name], (numpy_helper.to_array(stored[name]).T / factors).T)
         for reader in readers:
             weight = numpy_helper.to_array(stored[reader.input[1]])
             by_group = factors.reshape(attributes_of(reader)["group"], -1, 1, 1)
-            store(
-                stored[reader.input[1]], weight * by_group.repeat(len(weight) // len(by_group), 0)
-            )
+            by_filter = by_group.repeat(len(weight) // len(by_group), axis=0)
+            store(stored[reader.input[1]], weight * by_filter)
     return model
 
 

@@ -23,15 +23,6 @@ _WEIGHTED_OPS = ("Conv", "Gemm", "MatMul")
 
 def quantise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelProto:
     """The ranges of the activations are taken from `pictures`, which have the input's size."""
-    some = pictures[:: math.ceil(len(pictures) / _STUDIED_PICTURES)]
-    model = balance_channels(fold_normalisation(model), some)
-    quantised = _calibrate(model, pictures)
-    keep_pixel_levels(quantised)
-    round_jointly(quantised, model, some)
-    return quantised
-
-
-def _calibrate(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelProto:
     switch_off_telemetry()
     # NNCF loads this module of PyTorch, which complains of a CUDA toolkit without a card.
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
@@ -39,23 +30,34 @@ def _calibrate(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.Model
         import nncf
 
     nncf.set_log_level(logging.ERROR)
+    some = pictures[:: math.ceil(len(pictures) / _STUDIED_PICTURES)]
+    try:
+        model = balance_channels(fold_normalisation(model), some)
+        quantised = _calibrate(model, pictures)
+        keep_pixel_levels(quantised)
+        round_jointly(quantised, model, some)
+    except Exception as error:  # NNCF, ONNX and its runtime each have their own kinds
+        raise YoloError(f"this network cannot be made int8 ({reason(error)})") from error
+    return quantised
+
+
+def _calibrate(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelProto:
+    import nncf
+
     options = nncf.AdvancedQuantizationParameters(
         # Without VNNI, sums of two 8-bit products saturate. Weights of 7 bits cannot.
         overflow_fix=nncf.OverflowFix.ENABLE,
         disable_bias_correction=True,  # it would correct for a rounding that is then replaced
     )
-    try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
-            return nncf.quantize(
-                model,
-                nncf.Dataset([{INPUT_NAME: pixels[None]} for pixels in pictures]),
-                subset_size=len(pictures),
-                preset=nncf.QuantizationPreset.MIXED,
-                ignored_scope=nncf.IgnoredScope(names=_decoding_nodes(model), validate=False),
-                advanced_parameters=options,
-            )
-    except Exception as error:  # NNCF, ONNX and its runtime each have their own kinds
-        raise YoloError(f"this network cannot be made int8 ({reason(error)})") from error
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+        return nncf.quantize(
+            model,
+            nncf.Dataset([{INPUT_NAME: pixels[None]} for pixels in pictures]),
+            subset_size=len(pictures),
+            preset=nncf.QuantizationPreset.MIXED,
+            ignored_scope=nncf.IgnoredScope(names=_decoding_nodes(model), validate=False),
+            advanced_parameters=options,
+        )
 
 
 def _decoding_nodes(model: onnx.ModelProto) -> list[str]:
