@@ -249,3 +249,59 @@ def test_one_coco_file_is_split_by_its_pictures_folders(tmp_path):
         == names_by_split(file)
         == {"train": ["a"], "val": ["b"], "test": ["c"]}
     )
+
+
+@pytest.mark.parametrize(
+    ("images", "labels"),
+    [
+        ("{}_images", "{}_images"),
+        ("{}_images", "{}_labels"),
+        ("images-{}", "annotations"),
+        ("{} set", "{} set"),
+        ("training_data/{}", "training_data/{}"),
+    ],
+)
+def test_splits_as_people_name_their_folders(tmp_path, images, labels):
+    splits = {"train": ["a"], "val": ["b"], "test": ["c"]}
+    for split, (name,) in splits.items():
+        picture(tmp_path / images.format(split) / f"{name}.jpg")
+        write(tmp_path / labels.format(split) / f"{name}.xml", voc_xml([("x", BOX[0])]))
+    assert names_by_split(tmp_path) == splits
+
+
+def test_a_split_of_an_export_takes_its_names_from_above(tmp_path):
+    shapes_dataset(tmp_path, "yolo", train=2, test=2)
+    assert read_dataset(tmp_path / "test").class_names == SHAPES
+
+
+def test_augmented_copies_are_held_out_together(tmp_path):
+    def held_out(root, originals):
+        for number, original in enumerate(originals):
+            write(picture(root / f"{original}_jpg.rf.{number}.jpg").with_suffix(".txt"), LINE)
+        splits = names_by_split(root)
+        return ([name[0] for name in splits[split]] for split in ("train", "val"))
+
+    train, val = held_out(tmp_path / "copies", 3 * "abcdefg")
+    assert len(val) == 6
+    assert not set(train) & set(val)
+    assert list(map(len, held_out(tmp_path / "namesakes", 10 * "a"))) == [8, 2]
+
+
+@pytest.mark.parametrize(
+    ("degrees", "bounds"),
+    [(0, [20, 20, 60, 40]), (270, [30, 10, 50, 50]), (30, [17.68, 11.34, 62.32, 48.66])],
+)
+def test_a_rotated_box_of_cvat_gives_its_bounds(tmp_path, degrees, bounds):
+    angle = f"<attribute><name>rotation</name><value>{degrees}</value></attribute>"
+    xml = voc_xml([("x", (20, 20, 60, 40))])
+    xml = xml.replace("</object>", f"<attributes>{angle}</attributes></object>")
+    write(picture(tmp_path / "voc" / "a.jpg").with_suffix(".xml"), xml)
+    box = {"image_id": 1, "category_id": 1, "bbox": [20, 20, 40, 20]}
+    content = {
+        "images": [{"id": 1, "file_name": picture(tmp_path / "coco" / "a.jpg").name}],
+        "categories": [{"id": 1, "name": "x"}],
+        "annotations": [{**box, "attributes": {"rotation": degrees}}],
+    }
+    write(tmp_path / "coco" / "labels.json", json.dumps(content))
+    for form in ("voc", "coco"):
+        np.testing.assert_allclose(only_sample(tmp_path / form)[0].xyxy, [bounds], atol=0.01)

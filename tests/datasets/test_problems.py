@@ -196,3 +196,34 @@ def test_an_empty_picture_fails_an_int8_export_in_part(cli, tmp_path):
     result = cli("export", model, "--out", tmp_path / "m.onnx", "--int8", data)
     assert (result.status, (tmp_path / "m.onnx").exists()) == (1, True)
     assert "1.png: empty" in result.err
+
+
+@pytest.mark.parametrize(
+    ("listed", "severities"),
+    [("Cat\ndog\nbird", []), ("dog\ncat", ["error"]), ("chat", ["warning"])],
+)
+def test_a_list_of_names_that_contradicts_data_yaml(tmp_path, listed, severities):
+    picture(tmp_path / "images" / "train" / "a.jpg")
+    write(tmp_path / "labels" / "train" / "a.txt", "0 .5 .5 .2 .2")
+    write(tmp_path / "labels" / "train" / "classes.txt", listed)
+    write(tmp_path / "data.yaml", "train: images/train\nnames: [cat, dog]")
+    problems = read_dataset(tmp_path).problems
+    assert [problem.severity for problem in problems] == severities
+    assert all("and 'cat' in" in problem.message for problem in problems)
+
+
+def test_an_orphan_does_not_label_another_cameras_frame(tmp_path):
+    for camera in ("cam1", "cam2"):
+        write(picture(tmp_path / "test" / camera / "f0.jpg").with_suffix(".txt"), "")
+    write(tmp_path / "test" / "cam1" / "f1.txt", "0 .5 .5 .2 .2")
+    picture(tmp_path / "test" / "cam2" / "f1.jpg")
+    assert yolov1.check(tmp_path).splits["test"].boxes == 0
+    assert messages(tmp_path) == ["warning f1.txt:None a label without a picture"]
+
+
+def test_masks_marked_as_crowds_are_reported_and_not_trained_on(cli, tmp_path):
+    file = shapes_dataset(tmp_path / "d", "coco", train=5) / "train" / "_annotations.coco.json"
+    write(file, file.read_text().replace('"bbox"', '"iscrowd": 1, "bbox"'))
+    (message,) = messages(tmp_path / "d")
+    assert "set their 'iscrowd' to 0" in message
+    assert "has no labelled object" in cli("train", "d").err

@@ -12,11 +12,12 @@ from yolov1.core.classes import merge_classes
 from yolov1.core.errors import YoloError
 from yolov1.core.files import read_bytes, read_json
 from yolov1.datasets.dataset import Problem
-from yolov1.datasets.layout import Annotation, Entry, Label, LabelError, Layout, to_number
+from yolov1.datasets.layout import Annotation, Entry, Label, LabelError, Layout, to_number, turned
 from yolov1.datasets.pairing import locate
-from yolov1.datasets.splits import UNSPLIT, group_by_folder, split_among, split_name
+from yolov1.datasets.splits import UNSPLIT, group_by_folder, split_among, split_of_folders
 
 _OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_")
+_USUAL_CROWD_SHARE = 0.1  # at the most; COCO's own is a hundredth
 
 
 def read_coco_folder(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
@@ -79,8 +80,8 @@ def _is_coco(content: object) -> bool:
     return isinstance(content, dict) and "images" in content and "categories" in content
 
 
-def _split_of(file: Path, folders: Sequence[str]) -> str:
-    return split_among([*re.split(r"[_.\- ]", file.stem), *folders])
+def _split_of(file: Path, folders: tuple[str, ...]) -> str:
+    return split_among(re.split(r"[_.\- ]", file.stem)) or split_of_folders(folders)
 
 
 def _add_file(
@@ -108,9 +109,24 @@ def _add_file(
         raise YoloError(f"{file}: not COCO labels ({error})") from error
     for image_id in objects:
         layout.problems.append(Problem("warning", file, None, f"no image has the id {image_id}"))
+    layout.problems += _too_many_crowds(file, content.get("annotations") or [])
     layout.splits.setdefault(split, []).extend(entries)
     names = [categories[category_id] for category_id in sorted(categories)]
     layout.class_names = merge_classes(layout.class_names, names)
+
+
+def _is_crowd(annotation: dict[str, Any]) -> bool:
+    return annotation.get("iscrowd") in (1, "1")
+
+
+def _too_many_crowds(file: Path, annotations: list[dict[str, Any]]) -> Iterator[Problem]:
+    crowds = sum(map(_is_crowd, annotations))
+    if crowds > _USUAL_CROWD_SHARE * len(annotations):
+        message = (
+            f"{crowds:,} of {len(annotations):,} objects are crowds, neither learned nor scored. "
+            "CVAT marks every mask so: if they are single objects, set their 'iscrowd' to 0"
+        )
+        yield Problem("warning", file, None, message)
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -129,7 +145,7 @@ def _image_folders(file: Path, split: str, subfolders: Callable[[Path], list[Pat
         folder
         for home in homes
         for folder in subfolders(home)
-        if folder.name == subset or split_name(folder.name) == split
+        if folder.name == subset or (split and split_of_folders((folder.name,)) == split)
     ]
     return [*own, *(folder / "images" for folder in own), *homes]
 
@@ -148,8 +164,9 @@ def _read_objects(
         if category_id not in categories:
             raise LabelError(f"{where}: no category has the id {category_id}")
         area = to_number(item.get("area") or width * height, f"{where}: 'area'")
-        crowd = item.get("iscrowd") in (1, "1")
         xyxy = (x, y, x + width, y + height)
-        labels.append(Label(categories[category_id], xyxy, crowd=crowd, area=area))
+        label = Label(categories[category_id], xyxy, crowd=_is_crowd(item), area=area)
+        attributes = item.get("attributes")
+        labels.append(turned(label, isinstance(attributes, dict) and attributes.get("rotation")))
     width, height = (to_number(image.get(side) or 0, f"'{side}'") for side in ("width", "height"))
     return Annotation(labels, (width, height))

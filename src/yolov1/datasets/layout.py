@@ -20,6 +20,17 @@ class Label(NamedTuple):
     area: float | None = None
 
 
+def turned(label: Label, rotation: object) -> Label:
+    """Its bounds once rotated about its centre. CVAT states a box unrotated, beside the angle."""
+    if not (degrees := to_number(rotation or 0, "'rotation'", label.line)):
+        return label
+    x0, y0, x1, y1 = label.xyxy
+    cos, sin = (abs(part(math.radians(degrees))) for part in (math.cos, math.sin))
+    x, y, half_width, half_height = (x0 + x1) / 2, (y0 + y1) / 2, (x1 - x0) / 2, (y1 - y0) / 2
+    across, down = half_width * cos + half_height * sin, half_width * sin + half_height * cos
+    return label._replace(xyxy=(x - across, y - down, x + across, y + down))
+
+
 class Annotation(NamedTuple):
     labels: Sequence[Label] = ()
     stated_size: tuple[float, float] | None = None

@@ -14,10 +14,10 @@ from yolov1.core.model_paths import RUN_SETTINGS
 from yolov1.core.terminal import say
 from yolov1.datasets.coco import read_coco_file, read_coco_folder
 from yolov1.datasets.dataset import Dataset, Problem, Sample, warn_of
-from yolov1.datasets.layout import Entry, Layout
+from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import by_name
 from yolov1.datasets.samples import read_sample
-from yolov1.datasets.splits import complete_splits, split_name
+from yolov1.datasets.splits import complete_splits, split_name, split_of_folders
 from yolov1.datasets.voc import read_voc
 from yolov1.datasets.yolo import read_config_file, read_configured, read_unconfigured
 from yolov1.datasets.yolo_config import CONFIG_SUFFIXES
@@ -52,7 +52,7 @@ def read_for_evaluation(
 
 
 def _usual_split(path: Path, layout: Layout) -> str:
-    is_one_split = layout.val_is_held_out and split_name(path.name) in ("val", "test")
+    is_one_split = layout.val_is_held_out and split_of_folders((path.name,)) in ("val", "test")
     if (is_one_split and "test" not in layout.splits) or (
         path.is_file() and layout.format == "coco"
     ):
@@ -114,21 +114,21 @@ def _recognise(root: Path, skip_test: bool) -> Layout:
     errors = []
     for reader in _FOLDER_READERS:
         if layout := reader(root, files, skip_test):
-            entries = layout.entries
-            if any(entry.label_file for entry in entries) or (
+            if any(entry.label_file for entry in layout.entries) or (
                 skip_test and "test" in layout.splits
             ):
-                layout.problems += _unread_labels(layout.format, entries, files, root)
+                layout.problems += _unread_labels(layout, files, root)
                 return layout
             errors += [problem for problem in layout.problems if problem.severity == "error"]
     nothing = f"{root}: found no labels in VOC XML, YOLO text or COCO JSON form"
     raise YoloError(str(errors[0]) if errors else nothing)
 
 
-def _unread_labels(form: str, entries: list[Entry], files: list[Path], root: Path) -> list[Problem]:
+def _unread_labels(layout: Layout, files: list[Path], root: Path) -> list[Problem]:
     """Labels in a second format or an odd place, whose pictures would pass for background."""
+    entries, form = layout.entries, layout.format
     bare = {by_name(e.image, e.image.stem, root): e.image for e in entries if not e.label_file}
-    read = {entry.label_file for entry in entries}
+    read = {entry.label_file for entry in entries} | {problem.file for problem in layout.problems}
     unread = (f for f in files if bare and f.suffix.lower() in (".xml", ".txt") and f not in read)
     return [
         Problem(
@@ -144,11 +144,11 @@ def _unread_labels(form: str, entries: list[Entry], files: list[Path], root: Pat
 
 def _unread_labels_beside(config: Path, layout: Layout) -> list[Problem]:
     """Only warnings: naming the file is how users pick one data set out of a mixed folder."""
-    entries, root = layout.entries, config.parent
-    bare = [entry.image for entry in entries if not entry.label_file]
+    root = config.parent
+    bare = [entry.image for entry in layout.entries if not entry.label_file]
     if not any(image.is_relative_to(root) for image in bare):
         return []
-    problems = _unread_labels(layout.format, entries, _files_of(root), root)
+    problems = _unread_labels(layout, _files_of(root), root)
     return [replace(problem, severity="warning") for problem in problems]
 
 

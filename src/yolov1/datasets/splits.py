@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from yolov1.datasets.dataset import Problem
@@ -15,6 +16,9 @@ STANDARD = ("train", "val", "test", "trainval")
 _VALIDATION_SHARE = 0.2
 _ALIASES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _DECORATION = re.compile(r"^obj_|_data$|\d+$")  # obj_train_data, val2017
+_CONTENTS = "images|imgs?|labels|annotations|xmls?|data(set)?|set"
+_FOLDER_DECORATION = re.compile(rf"(?i)^({_CONTENTS})[_ -]|[_ -]?({_CONTENTS})$")  # test_images
+_ROBOFLOW_COPY = ".rf."  # between the original's name and an augmented copy's hash
 
 
 def split_name(name: str) -> str:
@@ -29,6 +33,13 @@ def split_among(words: Iterable[str]) -> str:
     return next((name for name in map(split_name, words) if name in STANDARD), UNSPLIT)
 
 
+@lru_cache(maxsize=64)
+def split_of_folders(folders: tuple[str, ...]) -> str:
+    """Of two splits on one path, as in training_data/test, the one that is not trained on."""
+    named = {split_name(_FOLDER_DECORATION.sub("", folder)) for folder in folders}
+    return next((name for name in ("test", "val", "train", "trainval") if name in named), UNSPLIT)
+
+
 def splits_at_end(folder: Path) -> set[str]:
     """Those that a folder such as images/val or val/images is named for."""
     return set(map(split_name, folder.parts[-2:])).intersection(STANDARD)
@@ -37,7 +48,7 @@ def splits_at_end(folder: Path) -> set[str]:
 def group_by_folder(entries: Iterable[Entry], root: Path) -> dict[str, list[Entry]]:
     splits = defaultdict(list)
     for entry in entries:
-        splits[split_among(entry.image.parts[len(root.parts) : -1])].append(entry)
+        splits[split_of_folders(entry.image.parts[len(root.parts) : -1])].append(entry)
     return dict(splits)
 
 
@@ -61,13 +72,23 @@ def complete_splits(layout: Layout) -> None:
 
 
 def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
-    """By a hash of the name, so that the format, the place and later additions hardly matter."""
+    """By a hash of the name, so that the format, the place and later additions hardly matter.
+
+    Copies of one picture stay together, unless they are so many that they only share a name.
+    """
 
     def rank(entry: Entry) -> bytes:
         return hashlib.sha256(entry.image.stem.encode(errors="replace")).digest()
 
     count = max(round(len(entries) * _VALIDATION_SHARE), min(1, len(entries) - 1), 0)
-    held_out = {entry.image for entry in sorted(entries, key=rank)[:count]}
+    copies = defaultdict[str | Path, list[Path]](list)
+    for entry in sorted(entries, key=rank):
+        original, is_copy, _ = entry.image.stem.partition(_ROBOFLOW_COPY)
+        copies[original if is_copy else entry.image].append(entry.image)
+    held_out = set[Path]()
+    for images in copies.values():
+        if (missing := count - len(held_out)) > 0:
+            held_out.update(images if 2 * len(images) <= len(entries) else images[:missing])
     return (
         [entry for entry in entries if entry.image not in held_out],
         [entry for entry in entries if entry.image in held_out],

@@ -7,7 +7,7 @@ from xml.parsers import expat
 
 from yolov1.core.files import read_bytes
 from yolov1.datasets.dataset import Problem
-from yolov1.datasets.layout import Annotation, Label, LabelError, Layout, to_number
+from yolov1.datasets.layout import Annotation, Label, LabelError, Layout, to_number, turned
 from yolov1.datasets.pairing import pair_files
 from yolov1.datasets.split_lists import split_entries
 from yolov1.media.images import is_image
@@ -48,7 +48,8 @@ def _read_object(element: Element, line: int) -> Label:
         raise LabelError("an <object> needs a <name> and a <bndbox>", line)
     x0, y0, x1, y1 = (to_number(box.findtext(tag), f"<{tag}>", line) for tag in _CORNERS)
     difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "1.0", "true")
-    return Label(name, _from_inclusive(x0, y0, x1, y1), line, difficult)
+    rotation = element.findtext("attributes/attribute[name='rotation']/value")
+    return turned(Label(name, _from_inclusive(x0, y0, x1, y1), line, difficult), rotation)
 
 
 def _from_inclusive(

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from yolov1.core import limits
+from yolov1.core.classes import class_key
 from yolov1.core.errors import YoloError
-from yolov1.core.files import read_bytes, read_text, walk_files
+from yolov1.core.files import read_bytes, read_lines, read_text, walk_files
 from yolov1.core.path_index import comparable
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
@@ -75,7 +76,9 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
                 images = [file for file in walk_files(place) if is_image(file)]
             else:
                 images = _listed_images(place, bases, problems)
-            label_files = _label_files(_texts_near(images), images, with_orphans=place.is_dir())
+            texts = _texts_near(images)
+            problems += _contradictions(_name_lists(texts, images), config.names, path)
+            label_files = _label_files(texts, images, with_orphans=place.is_dir())
             entries = pair_files(images, label_files, Path(), read, problems)
             layout.splits.setdefault(split, []).extend(entries)
     return layout
@@ -83,14 +86,35 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
 
 def read_unconfigured(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
     """Pictures and label texts, with at most a list of names."""
-    stems = {file.stem for file in files if is_image(file)}
-    lists = [
-        f for f in files if f.suffix == ".names" or (f.name in _NAME_LISTS and f.stem not in stems)
-    ]
+    lists = _name_lists(files, list(filter(is_image, files)))
     names = {read_names(file) for file in lists}
     if len(names) > 1:
         raise YoloError(f"{root}: its lists of class names, such as {lists[0]}, differ")
+    if not names and split_name(root.name) in STANDARD and (root.parent / "data.yaml").is_file():
+        config = read_config(root.parent / "data.yaml")
+        return _read_folder(root, files, config.names, skip_test, config.keypoints)
     return _read_folder(root, files, names.pop() if names else (), skip_test)
+
+
+def _name_lists(files: Sequence[Path], images: Sequence[Path]) -> list[Path]:
+    stems = {image.stem for image in images}
+    return [
+        f for f in files if f.suffix == ".names" or (f.name in _NAME_LISTS and f.stem not in stems)
+    ]
+
+
+def _contradictions(lists: list[Path], names: tuple[str, ...], config: Path) -> Iterator[Problem]:
+    """A labelling tool's own list may show that its ids mean other classes than are stated."""
+    stated = list(map(class_key, names))
+    for file in lists:
+        for class_id, (name, key) in enumerate(zip(read_lines(file), stated, strict=False)):
+            if class_key(name) != key:
+                clash = f"class {class_id} is '{name}' here, and '{names[class_id]}' in {config}"
+                if class_key(name) in stated:
+                    yield Problem("error", file, None, f"{clash}; mend the one that is wrong")
+                else:
+                    yield Problem("warning", file, None, f"{clash}: taken as the latter")
+                break
 
 
 def _read_folder(

@@ -41,7 +41,7 @@ def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
         new_ids = match_classes(dataset.class_names, class_names)
         train += (sample.with_class_ids(new_ids) for sample in dataset.splits[split])
         val += (sample.with_class_ids(new_ids) for sample in dataset.splits.get("val", []))
-    if not any(len(sample.xyxy) for sample in train):
+    if all(sample.crowd.all() for sample in train):
         raise YoloError(
             f"{paths[0]}: the split '{split}' has no labelled object; see 'yolov1 check'"
         )
