@@ -184,6 +184,14 @@ def test_files_that_count_classes_differently_are_not_combined(tmp_path):
         )
 
 
+def test_ids_combine_however_they_are_written(tmp_path):
+    box = {"bbox": [0, 0, 9, 9], "score": 0.5}
+    other = write(tmp_path / "a.json", json.dumps([{**box, "image_id": "007", "category_id": 2.0}]))
+    yolo = write(tmp_path / "b.json", json.dumps([{**box, "image_id": 7, "category_id": 2}]))
+    (record,) = json.loads(yolov1.combine(other, yolo, tmp_path / "both.json").read_text())
+    assert record["score"] == 0.5
+
+
 @pytest.mark.parametrize("own", ["val", "trainval"])
 def test_results_for_a_namesake_in_another_split_are_left_out(tmp_path, own):
     picture(tmp_path / "d" / "val" / "images" / "1.png", (400, 80))

@@ -9,7 +9,7 @@ import numpy as np
 from yolov1.core.arrays import Ints
 from yolov1.core.classes import class_key
 from yolov1.core.errors import YoloError
-from yolov1.evaluation.results_file import Results
+from yolov1.evaluation.results_file import Results, plain_id
 from yolov1.evaluation.tables import Found, overlapping
 
 DEFAULT_WEIGHT = 0.25
@@ -45,8 +45,8 @@ def _check_counting(*files: Results) -> None:
     """Both ends of the ids must be shifted, since a detector may just never have found class 0."""
     if all(results.column("category_name") for results in files):
         return
-    columns = (map(str, results.required("category_id")[0]) for results in files)
-    lower, upper = sorted(sorted(int(n) for n in ids if n.isdecimal()) for ids in columns)
+    columns = (map(plain_id, results.required("category_id")[0]) for results in files)
+    lower, upper = sorted(sorted(n for n in ids if isinstance(n, int | float)) for ids in columns)
     if lower and lower[0] == 0 < upper[0] and lower[-1] < upper[-1]:
         raise YoloError(
             f"{files[0].path} and {files[1].path}: one seems to count classes from 0, and the "
@@ -66,9 +66,13 @@ def _shared_ids(
 ) -> tuple[Ints, Ints]:
     """One numbering for both files: by name if both have names, and otherwise by id."""
     field = name_field if a.column(name_field) and b.column(name_field) else id_field
-    ids: dict[str, int] = {}
+    ids: dict[object, int] = {}
+
+    def number(value: object) -> int:
+        return ids.setdefault(key(str(value)) if field == name_field else plain_id(value), len(ids))
+
     first, second = (
-        np.array([ids.setdefault(key(str(value)), len(ids)) for value in values], dtype=int)[rows]
+        np.array(list(map(number, values)), dtype=int)[rows]
         for values, rows in (a.required(field), b.required(field))
     )
     return first, second

@@ -71,10 +71,10 @@ def picture_indices(results: Results, samples: Sequence[Sample]) -> Ints:
     by_path = PathIndex([sample.image for sample in samples])
     by_id = defaultdict(list)
     for index, sample in enumerate(samples):
-        by_id[_plain_id(sample.image_id)].append(index)
+        by_id[plain_id(sample.image_id)].append(index)
 
     def find(image_id: object, file_name: object = None) -> int:
-        with_id = by_id.get(_plain_id(image_id), [])
+        with_id = by_id.get(plain_id(image_id), [])
         if file_name is None:
             matches = with_id or (by_path.find(image_id) if isinstance(image_id, str) else [])
         else:
@@ -108,7 +108,7 @@ def _may_be(file_name: str, image: Path) -> bool:
     return not (stated and own) or any(a in b or b in a for a in stated for b in own)
 
 
-def _plain_id(value: Any) -> Any:
+def plain_id(value: Any) -> Any:
     """7, 7.0 and "000007" are one id."""
     return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 99 else value
 
@@ -120,7 +120,7 @@ def predicted_classes(
     if named := results.column("category_name"):
         return list(map(str, named[0])), named[1]
     ids, rows = results.required("category_id")
-    ids = list(map(_plain_id, ids))
+    ids = list(map(plain_id, ids))
     categories = dataset.categories or _numbered(all_classes(), ids, results.path)
     return [categories.get(category_id, f"category {category_id}") for category_id in ids], rows
 
