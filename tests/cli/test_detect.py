@@ -84,6 +84,8 @@ def test_explain_draws_four_panels_and_spares_its_source(cli, tmp_path):
     source = shutil.copy(CAT, tmp_path)
     assert cli("explain", source).status == 0
     assert Image.open(tmp_path / "cat-explained.png").width > 1000
+    assert cli("explain", source).status == 0
+    assert (tmp_path / "cat-explained-2.png").exists()
     assert cli("explain", source, "--out", source).status == 1
     assert cli("explain", CAT, "--out", source).status == 1
 

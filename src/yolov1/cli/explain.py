@@ -1,3 +1,4 @@
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +14,7 @@ def explain(
     image: Annotated[Path, Argument(metavar="IMAGE", help="A picture.")],
     model: options.Model = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="[default: <picture>-explained.png]")
+        Path | None, Option(metavar="FILE", help="[default: <picture>-explained.png, or numbered]")
     ] = None,
     conf: options.Conf = None,
 ) -> None:
@@ -30,6 +31,7 @@ def explain(
         raise YoloError(f"{out}: exists already; choose another name")
     detector = yolov1.Detector(model, conf=conf, device="cpu")
     figure = explanation(image, detector.predict_grid(image), detector.spec.grid, detector(image))
-    out = out or Path(f"{image.stem}-explained.png")
+    names = (Path(f"{image.stem}-explained{f'-{n}' if n > 1 else ''}.png") for n in count(1))
+    out = out or next(name for name in names if not name.exists())
     save_picture(figure, out)
     say(f"Wrote {out}")
