@@ -117,8 +117,8 @@ def _delivery_seconds(network: Network, validation_images: int) -> float:
     width, height = network.spec.input_size
     blank = torch.zeros(1, 3, height, width)
     with torch.no_grad():
-        # The first pass prepares the kernels.
-        pass_seconds = timeit.repeat(lambda: network.eval()(blank), number=1, repeat=2)[-1]
+        # The first pass prepares the kernels, and any may be held up by another program.
+        pass_seconds = min(timeit.repeat(lambda: network.eval()(blank), number=1, repeat=4))
     passes = 2 * _CALIBRATION_IMAGES + validation_images
     parameters = sum(parameter.numel() for parameter in network.parameters())
     return _EXPORT_SECONDS + parameters / _PARAMETERS_EXPORTED_A_SECOND + passes * pass_seconds
