@@ -259,6 +259,8 @@ def test_one_coco_file_is_split_by_its_pictures_folders(tmp_path):
         ("images-{}", "annotations"),
         ("{} set", "{} set"),
         ("training_data/{}", "training_data/{}"),
+        ("test_dataset/{}", "test_dataset/{}"),
+        ("{}_images", "labels"),
     ],
 )
 def test_splits_as_people_name_their_folders(tmp_path, images, labels):
@@ -267,6 +269,20 @@ def test_splits_as_people_name_their_folders(tmp_path, images, labels):
         picture(tmp_path / images.format(split) / f"{name}.jpg")
         write(tmp_path / labels.format(split) / f"{name}.xml", voc_xml([("x", BOX[0])]))
     assert names_by_split(tmp_path) == splits
+
+
+def test_a_coco_files_folder_does_not_override_its_pictures(tmp_path):
+    home, splits = tmp_path / "train_dataset", {"train": ["a"], "val": ["b"], "test": ["c"]}
+    names = [f"{split}/{name}.jpg" for split, (name,) in splits.items()]
+    for name in names:
+        picture(home / "images" / name)
+    content = {
+        "images": [{"id": name, "file_name": name} for name in names],
+        "categories": [{"id": 1, "name": "x"}],
+        "annotations": [{"image_id": n, "category_id": 1, "bbox": [1, 1, 9, 9]} for n in names],
+    }
+    file = write(home / "annotations.json", json.dumps(content))
+    assert names_by_split(file) == names_by_split(tmp_path) == splits
 
 
 def test_a_split_of_an_export_takes_its_names_from_above(tmp_path):

@@ -200,16 +200,22 @@ def test_an_empty_picture_fails_an_int8_export_in_part(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("listed", "severities"),
-    [("Cat\ndog\nbird", []), ("dog\ncat", ["error"]), ("chat", ["warning"])],
+    [
+        ("Cat\ndog\nbird", []),
+        ("chat\ncat", ["error"]),
+        ("chat", ["warning"]),
+        (b"\xc3\x28", ["warning"]),
+    ],
 )
-def test_a_list_of_names_that_contradicts_data_yaml(tmp_path, listed, severities):
+@pytest.mark.parametrize("folder", ["labels/train", "."])
+def test_a_list_of_names_that_contradicts_data_yaml(tmp_path, folder, listed, severities):
     picture(tmp_path / "images" / "train" / "a.jpg")
     write(tmp_path / "labels" / "train" / "a.txt", "0 .5 .5 .2 .2")
-    write(tmp_path / "labels" / "train" / "classes.txt", listed)
+    write(tmp_path / folder / "classes.txt", listed)
     write(tmp_path / "data.yaml", "train: images/train\nnames: [cat, dog]")
     problems = read_dataset(tmp_path).problems
     assert [problem.severity for problem in problems] == severities
-    assert all("and 'cat' in" in problem.message for problem in problems)
+    assert all("data.yaml" in problem.message for problem in problems)
 
 
 def test_an_orphan_does_not_label_another_cameras_frame(tmp_path):

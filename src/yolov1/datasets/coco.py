@@ -16,6 +16,8 @@ from yolov1.datasets.layout import Annotation, Entry, Label, LabelError, Layout,
 from yolov1.datasets.pairing import locate
 from yolov1.datasets.splits import UNSPLIT, group_by_folder, split_among, split_of_folders
 
+_Subfolders = Callable[[Path], list[Path]]
+
 _OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_")
 _USUAL_CROWD_SHARE = 0.1  # at the most; COCO's own is a hundredth
 
@@ -25,12 +27,11 @@ def read_coco_folder(root: Path, files: Sequence[Path], skip_test: bool) -> Layo
     for file in files:
         if file.suffix.lower() != ".json" or file.name.startswith(_OTHER_TASKS):
             continue
-        split = _split_of(file, file.parts[len(root.parts) : -1])
-        if skip_test and split == "test":
+        if skip_test and _split_of(file, root) == "test":
             continue
         if _may_be_coco(file) and _is_coco(content := read_json(file)):
-            _add_file(layout, file, split, content, _image_folders(file, split, subfolders))
-    for split, entries in _split_by_folder(layout, root).splits.items():
+            _add_file(layout, file, root, content, subfolders)
+    for split, entries in layout.splits.items():
         if split != UNSPLIT or "train" not in layout.splits:  # else these go unused
             layout.splits[split] = list(_from_one_file_each(entries, layout.problems))
     return layout
@@ -59,15 +60,7 @@ def read_coco_file(file: Path) -> Layout:
     if not _is_coco(content := read_json(file)):
         raise YoloError(f"{file}: not COCO labels, which have 'images' and 'categories'")
     layout = Layout("coco", {})
-    split = _split_of(file, file.parts[-2:-1])
-    _add_file(layout, file, split, content, _image_folders(file, split, _subfolders))
-    return _split_by_folder(layout, file.parent)
-
-
-def _split_by_folder(layout: Layout, root: Path) -> Layout:
-    """The pictures of a file that names no split take that of their folder."""
-    for split, entries in group_by_folder(layout.splits.pop(UNSPLIT, []), root).items():
-        layout.splits.setdefault(split, []).extend(entries)
+    _add_file(layout, file, file.parent.parent, content, _subfolders)
     return layout
 
 
@@ -80,13 +73,19 @@ def _is_coco(content: object) -> bool:
     return isinstance(content, dict) and "images" in content and "categories" in content
 
 
-def _split_of(file: Path, folders: tuple[str, ...]) -> str:
-    return split_among(re.split(r"[_.\- ]", file.stem)) or split_of_folders(folders)
+def _split_in_name(file: Path) -> str:
+    return split_among(re.split(r"[_.\- ]", file.stem))
+
+
+def _split_of(file: Path, root: Path) -> str:
+    return _split_in_name(file) or split_of_folders(file.parts[len(root.parts) : -1])
 
 
 def _add_file(
-    layout: Layout, file: Path, split: str, content: dict[str, Any], folders: list[Path]
+    layout: Layout, file: Path, root: Path, content: dict[str, Any], subfolders: _Subfolders
 ) -> None:
+    split = _split_of(file, root)
+    folders = _image_folders(file, split, subfolders)
     try:
         categories = {int(c["id"]): str(c["name"]).strip() for c in content["categories"]}
         objects = defaultdict(list)
@@ -110,7 +109,11 @@ def _add_file(
     for image_id in objects:
         layout.problems.append(Problem("warning", file, None, f"no image has the id {image_id}"))
     layout.problems += _too_many_crowds(file, content.get("annotations") or [])
-    layout.splits.setdefault(split, []).extend(entries)
+    # A file in training_data may list the pictures of training_data/test.
+    is_settled = _split_in_name(file) or split not in (UNSPLIT, "train")
+    groups = {} if is_settled else group_by_folder(entries, root)
+    for name, members in (groups or {split: entries}).items():
+        layout.splits.setdefault(name or split, []).extend(members)
     names = [categories[category_id] for category_id in sorted(categories)]
     layout.class_names = merge_classes(layout.class_names, names)
 
@@ -133,7 +136,7 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(filter(Path.is_dir, folder.iterdir()))
 
 
-def _image_folders(file: Path, split: str, subfolders: Callable[[Path], list[Path]]) -> list[Path]:
+def _image_folders(file: Path, split: str, subfolders: _Subfolders) -> list[Path]:
     """Where this file's pictures may be. Its own split's folders come first: names can repeat."""
     homes = [file.parent]
     if file.parent.name.lower() in ("annotations", "labels"):

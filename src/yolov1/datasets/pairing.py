@@ -8,7 +8,7 @@ from pathlib import Path
 from yolov1.core.path_index import comparable
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Annotation, Entry
-from yolov1.datasets.splits import UNSPLIT, split_of_folders
+from yolov1.datasets.splits import split_among, split_of_folders
 from yolov1.media.images import is_image
 
 _ROLE_FOLDERS = {"images", "jpegimages", "img", "imgs", "labels", "annotations", "xml", "xmls"}
@@ -24,21 +24,21 @@ def pair_files(
     """An entry for each picture. Names inside label files are often stale, and play no part.
 
     A label belongs to the picture with the same path, once folders such as `images` and `labels`
-    are left out, or else to the only unlabelled picture of that name in its split. A label that
-    lies in no split may belong to any.
+    are left out, or else to the only unlabelled picture of that name in its split.
     """
     label_of: dict[Path, Path | None] = dict.fromkeys(images)
     orphans, paired_folders = list(label_files), set[Path]()
-    for image_key, label_key in ((_by_path, _by_path), (by_name, by_name), (_unsplit, by_name)):
+    for key in (_by_path, by_name, _by_name_loosely):
         candidates = defaultdict(list)
         for image in (image for image, label in label_of.items() if orphans and label is None):
             for name in (image.stem, image.name):  # x.xml, and x.jpg.xml
-                candidates[image_key(image, name, root)].append(image)
+                candidates[key(image, name, root), False].append(image)
+                # Names repeat in the folders of two cameras, each of which has its own labels.
+                if paired_folders and image.parent not in paired_folders:
+                    candidates[key(image, name, root), True].append(image)
         waiting, orphans = orphans, []
         for label in waiting:
-            matches = candidates.get(label_key(label, label.stem, root), [])
-            if label.parent in paired_folders:  # names repeat in the folders of two cameras
-                matches = [image for image in matches if image.parent not in paired_folders]
+            matches = candidates[key(label, label.stem, root), label.parent in paired_folders]
             if not matches:
                 orphans.append(label)
             elif len(matches) > 1:
@@ -49,7 +49,7 @@ def pair_files(
                 problems.append(Problem("error", label, None, message))
             else:
                 label_of[matches[0]] = label
-        if orphans and label_key is _by_path:
+        if orphans and key is _by_path:
             pairs = ((image, label) for image, label in label_of.items() if label)
             paired_folders = {file.parent for file in chain.from_iterable(pairs)}
     problems += [Problem("warning", label, None, "a label without a picture") for label in orphans]
@@ -66,8 +66,9 @@ def by_name(file: Path, name: str, root: Path) -> str:
     return comparable(f"{split_of_folders(file.parts[len(root.parts) : -1])}/{name}")
 
 
-def _unsplit(_file: Path, name: str, _root: Path) -> str:
-    return comparable(f"{UNSPLIT}/{name}")
+def _by_name_loosely(file: Path, name: str, root: Path) -> str:
+    """For `train_images` beside one `labels` folder, and `train_labels` beside one `images`."""
+    return comparable(f"{split_among(file.parts[len(root.parts) : -1])}/{name}")
 
 
 def locate(stated: str, bases: Sequence[Path], *, picture: bool = False) -> Path | None:

@@ -19,6 +19,7 @@ _DECORATION = re.compile(r"^obj_|_data$|\d+$")  # obj_train_data, val2017
 _CONTENTS = "images|imgs?|labels|annotations|xmls?|data(set)?|set"
 _FOLDER_DECORATION = re.compile(rf"(?i)^({_CONTENTS})[_ -]|[_ -]?({_CONTENTS})$")  # test_images
 _ROBOFLOW_COPY = ".rf."  # between the original's name and an augmented copy's hash
+_MOST_COPIES = 20
 
 
 def split_name(name: str) -> str:
@@ -35,14 +36,20 @@ def split_among(words: Iterable[str]) -> str:
 
 @lru_cache(maxsize=64)
 def split_of_folders(folders: tuple[str, ...]) -> str:
-    """Of two splits on one path, as in training_data/test, the one that is not trained on."""
-    named = {split_name(_FOLDER_DECORATION.sub("", folder)) for folder in folders}
-    return next((name for name in ("test", "val", "train", "trainval") if name in named), UNSPLIT)
+    """A bare name outranks a longer one, as in test_data/train. Of equals, `test` comes first."""
+    bare = {_ALIASES.get(folder.lower(), folder.lower()) for folder in folders}
+    longer = set(map(_split_of_folder, folders))
+    order = ("test", "val", "train", "trainval")
+    return next((name for named in (bare, longer) for name in order if name in named), UNSPLIT)
+
+
+def _split_of_folder(name: str) -> str:
+    return split_name(_FOLDER_DECORATION.sub("", name))
 
 
 def splits_at_end(folder: Path) -> set[str]:
     """Those that a folder such as images/val or val/images is named for."""
-    return set(map(split_name, folder.parts[-2:])).intersection(STANDARD)
+    return set(map(_split_of_folder, folder.parts[-2:])).intersection(STANDARD)
 
 
 def group_by_folder(entries: Iterable[Entry], root: Path) -> dict[str, list[Entry]]:
@@ -88,7 +95,8 @@ def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
     held_out = set[Path]()
     for images in copies.values():
         if (missing := count - len(held_out)) > 0:
-            held_out.update(images if 2 * len(images) <= len(entries) else images[:missing])
+            are_copies = len(images) <= min(_MOST_COPIES, len(entries) / 2)
+            held_out.update(images if are_copies else images[:missing])
     return (
         [entry for entry in entries if entry.image not in held_out],
         [entry for entry in entries if entry.image in held_out],

@@ -2,22 +2,27 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from yolov1.core import limits
-from yolov1.core.classes import class_key
 from yolov1.core.errors import YoloError
-from yolov1.core.files import read_bytes, read_lines, read_text, walk_files
+from yolov1.core.files import read_bytes, read_text, walk_files
 from yolov1.core.path_index import comparable
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import locate, pair_files
 from yolov1.datasets.split_lists import split_entries
-from yolov1.datasets.splits import STANDARD, split_name, splits_at_end
-from yolov1.datasets.yolo_config import CONFIG_SUFFIXES, homes_of, read_config, read_names
+from yolov1.datasets.splits import STANDARD, split_name, split_of_folders, splits_at_end
+from yolov1.datasets.yolo_config import (
+    CONFIG_SUFFIXES,
+    contradiction,
+    homes_of,
+    read_config,
+    read_names,
+)
 from yolov1.datasets.yolo_text import read_label_text
 from yolov1.media.images import is_image
 
@@ -59,6 +64,7 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
         bases.insert(0, base)
 
     layout = Layout("yolo", {}, config.names, problems)
+    name_lists = list(path.parent.glob("classes.txt"))
     for split, places in config.splits.items():
         for stated in [] if skip_test and split == "test" else places:
             place = _locate_split(stated, bases)
@@ -77,10 +83,12 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
             else:
                 images = _listed_images(place, bases, problems)
             texts = _texts_near(images)
-            problems += _contradictions(_name_lists(texts, images), config.names, path)
+            name_lists += _name_lists(texts, images)
             label_files = _label_files(texts, images, with_orphans=place.is_dir())
             entries = pair_files(images, label_files, Path(), read, problems)
             layout.splits.setdefault(split, []).extend(entries)
+    for file in dict.fromkeys(name_lists):
+        problems += contradiction(file, config.names, path)
     return layout
 
 
@@ -90,7 +98,7 @@ def read_unconfigured(root: Path, files: Sequence[Path], skip_test: bool) -> Lay
     names = {read_names(file) for file in lists}
     if len(names) > 1:
         raise YoloError(f"{root}: its lists of class names, such as {lists[0]}, differ")
-    if not names and split_name(root.name) in STANDARD and (root.parent / "data.yaml").is_file():
+    if not names and split_of_folders((root.name,)) and (root.parent / "data.yaml").is_file():
         config = read_config(root.parent / "data.yaml")
         return _read_folder(root, files, config.names, skip_test, config.keypoints)
     return _read_folder(root, files, names.pop() if names else (), skip_test)
@@ -101,20 +109,6 @@ def _name_lists(files: Sequence[Path], images: Sequence[Path]) -> list[Path]:
     return [
         f for f in files if f.suffix == ".names" or (f.name in _NAME_LISTS and f.stem not in stems)
     ]
-
-
-def _contradictions(lists: list[Path], names: tuple[str, ...], config: Path) -> Iterator[Problem]:
-    """A labelling tool's own list may show that its ids mean other classes than are stated."""
-    stated = list(map(class_key, names))
-    for file in lists:
-        for class_id, (name, key) in enumerate(zip(read_lines(file), stated, strict=False)):
-            if class_key(name) != key:
-                clash = f"class {class_id} is '{name}' here, and '{names[class_id]}' in {config}"
-                if class_key(name) in stated:
-                    yield Problem("error", file, None, f"{clash}; mend the one that is wrong")
-                else:
-                    yield Problem("warning", file, None, f"{clash}: taken as the latter")
-                break
 
 
 def _read_folder(

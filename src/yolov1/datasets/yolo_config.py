@@ -1,12 +1,15 @@
 """The files that describe a YOLO data set: `data.yaml`, Darknet's `.data`, and lists of names."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
+from yolov1.core.classes import class_key, match_classes
 from yolov1.core.errors import YoloError
-from yolov1.core.files import read_text
+from yolov1.core.files import read_lines, read_text
+from yolov1.datasets.dataset import Problem
 from yolov1.datasets.pairing import locate
 from yolov1.datasets.splits import STANDARD, split_name
 
@@ -49,6 +52,24 @@ def read_names(path: Path) -> tuple[str, ...]:
     if "" in names:  # tools disagree on whether such a line takes an id
         raise YoloError(f"{path}: a blank line between class names makes their ids unclear")
     return tuple(names)
+
+
+def contradiction(file: Path, names: tuple[str, ...], config: Path) -> Iterator[Problem]:
+    """A labelling tool's own list may show that its ids mean other classes than `config` says."""
+    try:
+        listed = read_lines(file)[: len(names)]
+    except YoloError as error:
+        yield Problem.from_error("warning", file, f"{error}: not compared with {config}")
+        return
+    ids = match_classes(listed, names)
+    clashes = [n for n, name in enumerate(listed) if class_key(name) != class_key(names[n])]
+    moved = [n for n in clashes if ids[n] >= 0]
+    for n in (moved or clashes)[:1]:
+        clash = f"class {n} is '{listed[n]}' here, and '{names[n]}' in {config}"
+        if moved:
+            yield Problem("error", file, None, f"{clash}; mend the one that is wrong")
+        else:
+            yield Problem("warning", file, None, f"{clash}: taken as the latter")
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
