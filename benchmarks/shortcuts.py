@@ -18,7 +18,7 @@ from yolov1.evaluation.scores import EVALUATION_CONF, mean_aps
 from yolov1.evaluation.tables import Found, Truth
 from yolov1.evaluation.voc import match
 from yolov1.media.images import read_image
-from yolov1.media.video_reader import Decoded
+from yolov1.media.video_pixels import Decoded
 
 FACTOR = 4
 

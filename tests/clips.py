@@ -14,7 +14,7 @@ from PIL import Image
 from tests.support import CAT
 
 
-def write_clip(path, times, pixels=None, rotation=0, sound=False):
+def write_clip(path, times, pixels=None, rotation=0, sound=False, mirrored=False):
     """`pixels` are one picture for all frames, or a list with one for each."""
     pixels = np.asarray(Image.open(CAT)) if pixels is None else pixels  # 451 wide, which is odd
     pictures = pixels if isinstance(pixels, list) else [pixels] * len(times)
@@ -24,8 +24,8 @@ def write_clip(path, times, pixels=None, rotation=0, sound=False):
         encoder = video.codec_context
         encoder.height, encoder.width, _ = pictures[0].shape
         encoder.pix_fmt, encoder.time_base = "yuv444p", Fraction(1, 30_000)
-        if rotation:
-            video.set_display_rotation(rotation)
+        if rotation or mirrored:
+            video.set_display_rotation(rotation, hflip=mirrored)
         audio = file.add_stream("aac", 44_100, layout="mono") if sound else None
         for seconds, shown in zip(times, pictures, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(shown), "rgb24")
@@ -38,6 +38,22 @@ def write_clip(path, times, pixels=None, rotation=0, sound=False):
             frame = av.AudioFrame.from_ndarray(beep[None], "fltp", "mono")
             frame.sample_rate, frame.pts = 44_100, 0
             file.mux([*audio.encode(frame), *audio.encode()])
+    return path
+
+
+def write_noise(path, encoding, **metadata):
+    """Five seconds at ten frames a second."""
+    rng, options = np.random.default_rng(0), {"movflags": "faststart"}
+    with av.open(str(path), "w", options=options if path.suffix == ".mov" else {}) as file:
+        file.metadata.update(metadata)
+        video = file.add_stream("libx264", 10, encoding, width=64, height=64)
+        for number in range(50):
+            frame = av.VideoFrame.from_ndarray(
+                rng.integers(9, size=(64, 64, 3), dtype=np.uint8) * 9
+            )
+            frame.pts = number
+            file.mux(video.encode(frame))
+        file.mux(video.encode())
     return path
 
 

@@ -11,13 +11,13 @@ import pytest
 from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
-from tests.clips import camera_server, write_clip
+from tests.clips import camera_server, write_clip, write_noise
 from tests.support import CAT, PORTRAIT, write
 from yolov1 import YoloError
 from yolov1.core.boxes import iou
 from yolov1.media.resize import resize
 from yolov1.media.sources import without_password
-from yolov1.media.video_reader import Decoded
+from yolov1.media.video_pixels import Decoded
 
 RGB = np.asarray(Image.open(CAT))
 
@@ -145,11 +145,48 @@ def test_a_dropped_stream_is_playable_and_its_password_is_secret(cli, tmp_path):
         "rtsp://cam/user=me&password=p@s3&channel=1",
         "rtsp://cam/?loginpas=s3&pw=s3",
         "rtsp://me:s3key=1@cam/1",
+        "rtsp://cam/?u=me&p=s3&psw=s3",
     ],
 )
 def test_passwords_as_people_type_them_are_hidden(address):
     assert "s3" not in without_password(address)
     assert without_password(address).startswith("rtsp://cam/")
+
+
+def test_an_address_in_the_wrong_place_is_not_repeated(cli):
+    for command, address in (("explain", "http://me:s3@localhost/a"), ("detect", "me:s3@cam/a?b")):
+        result = cli(command, address)
+        assert "address" in result.err
+        assert "s3" not in result.err
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, -90])
+def test_a_mirrored_video_is_seen_as_it_is_shown(detector, tmp_path, rotation):
+    stored = np.rot90(PORTRAIT[:, ::-1], -rotation // 90)
+    clip = write_clip(tmp_path / "selfie.mp4", [0], stored, rotation, mirrored=True)
+    frame, found = next(detector.stream(clip))
+    assert np.abs(np.asarray(frame).astype(int) - PORTRAIT).mean() < 4
+    assert iou(found.xyxy[0], detector(PORTRAIT).xyxy[0]) > 0.8
+
+
+def test_an_avi_with_reordered_frames_keeps_its_times(detector, tmp_path):
+    clip = write_noise(tmp_path / "a.avi", {"bf": "3", "b_strategy": "0"})
+    assert [frame.time for frame, _ in detector.stream(clip)] == pytest.approx(np.arange(50) / 10)
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mov"])
+def test_a_cameras_cut_off_file_does_not_pass_as_whole(cli, tmp_path, name):
+    clip = write_noise(tmp_path / name, {"crf": "5"}, timecode="01:00:00:00")
+    assert cli("detect", clip).status == 0
+    write(clip, clip.read_bytes()[: clip.stat().st_size // 2])
+    assert "s of 5.0 s" in cli("detect", clip).err
+
+
+def test_colours_that_cannot_be_converted_stop_only_their_video(cli, tmp_path):
+    clip = write_noise(tmp_path / "odd.mp4", {"x264-params": "colormatrix=YCgCo"})
+    result = cli("detect", clip, CAT)
+    assert result.err.count("odd.mp4: FFmpeg cannot turn its colours") == 1
+    assert "cat 0." in result.out
 
 
 def test_what_is_no_video_is_named(cli, tmp_path):

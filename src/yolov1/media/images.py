@@ -1,6 +1,7 @@
 """Any picture that a user brings, as the upright RGB pixels that a person sees."""
 
 import os
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ ImageLike: TypeAlias = PathLike | Image.Image | NDArray[Any]
 _HEIC_SUFFIXES = {".heic", ".heif"}
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "GIF", "PPM")
+_ADDRESS = re.compile(r"(?i)(https?|rt[sm]ps?):[/\\]")  # a Path keeps only one of the slashes
 _SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -91,6 +93,8 @@ def _named_errors(name: object) -> Iterator[None]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
+    if _ADDRESS.match(str(path)):  # not repeated in the message: it may hold a password
+        raise YoloError("an address is not a picture's file; give it to detect or Detector.stream")
     heic = path.suffix.lower() in _HEIC_SUFFIXES
     if heic:
         _load_heic_plugin(path)

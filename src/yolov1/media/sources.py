@@ -24,8 +24,9 @@ _VIDEO_SUFFIXES = {
 }  # fmt: skip
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _SECRET = re.compile(
-    r"((?:pas|pw|token|key|secret|auth|sig|credential)[\w-]*=)[^&;]*", re.IGNORECASE
+    r"((?:pas|ps?w|token|key|secret|auth|sig|credential)[\w-]*=|\bp=)[^&;]*", re.IGNORECASE
 )
+_LOGIN = re.compile(r"[^/\\:]{2,}:.*@")  # of an address that was typed without its scheme
 
 
 class Input(NamedTuple):
@@ -83,6 +84,8 @@ def _inputs(source: Source, number: int) -> list[Input]:
         root, files = path, [file for file in walk_files(path) if _is_media(file)]
     elif os.path.exists(path):
         root, files = path.parent, [path]
+    elif _LOGIN.match(str(path)):
+        raise YoloError("an address must start with its scheme, such as rtsp://")
     elif re.search(r"[*?[]", str(path)):
         matches = map(Path, sorted(glob.glob(str(path), recursive=True)))
         files = [file for file in matches if _is_media(file) and file.is_file()]
