@@ -90,6 +90,14 @@ def test_explain_draws_four_panels_and_spares_its_source(cli, tmp_path):
     assert cli("explain", CAT, "--out", source).status == 1
 
 
+def test_earlier_results_inside_the_source_are_passed_over(cli, tmp_path):
+    shutil.copy(CAT, tmp_path)
+    for _ in range(2):
+        result = cli("detect", ".", "--out", "found")
+    assert "Passing over 1 file" in result.err
+    assert sorted(p.name for p in (tmp_path / "found").iterdir()) == ["cat-2.jpg", "cat.jpg"]
+
+
 def test_namesakes_keep_their_own_labels(cli, tmp_path):
     for name, photo in (("a/x.jpg", CAT), ("a/x.png", ASTRONAUT), ("b/x.jpg", CAT)):
         write(tmp_path / name, photo.read_bytes())

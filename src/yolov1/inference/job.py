@@ -1,5 +1,6 @@
 """A whole `detect` command: detecting, printing, drawing and writing, all at once."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -39,7 +40,8 @@ def run_job(
         failures.append(error)
         say(f"error: {error}")
 
-    inputs = list(find_inputs(sources, fail))  # before any output appears among them
+    # Listed before any output appears among them.
+    inputs = [item for source in sources for item in _inputs_apart_from(out, source, fail)]
     if not inputs:
         return False
     with ExitStack() as stack:
@@ -68,6 +70,20 @@ def run_job(
     if out and meter.frames:
         say(f"Results are in {out}")
     return not failures
+
+
+def _inputs_apart_from(
+    out: Path | None, source: str, on_error: Callable[[YoloError], None]
+) -> list[Input]:
+    """An output folder inside the source holds earlier results, with boxes drawn on them."""
+    inputs = list(find_inputs(source, on_error))
+    if not (out and os.path.isdir(source) and Path(source).resolve() in out.resolve().parents):
+        return inputs
+    inside = out.resolve().relative_to(Path(source).resolve())
+    kept = [item for item in inputs if not item.origin.name.is_relative_to(inside)]
+    if len(kept) < len(inputs):
+        say(f"Passing over {count_of(len(inputs) - len(kept), 'file')} in {out}, the output folder")
+    return kept
 
 
 @contextmanager
