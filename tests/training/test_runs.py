@@ -132,6 +132,9 @@ def test_a_folder_is_never_overwritten_and_a_resumed_run_must_be_the_same(tiny, 
         write(data / "train" / f"{number}.xml", voc_xml([("disc", (0, 0, 9, 9))], (160, 120)))
     with pytest.raises(YoloError, match="labels have changed"):
         yolov1.train(data, out=run, resume=True)
+    (run / "checkpoint.safetensors").unlink()
+    with pytest.raises(YoloError, match="this run is finished"):
+        yolov1.train(data, out=run, resume=True)
 
 
 @pytest.mark.parametrize("missing", ["openvino", "nncf"])

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike, read_json, walk_files, write_file
-from yolov1.core.model_paths import RUN_SETTINGS
+from yolov1.core.model_paths import RUN_SETTINGS, TRAINABLE
+from yolov1.training.checkpoint import CHECKPOINT
 from yolov1.training.examples import Source
 from yolov1.training.settings import Settings
 
@@ -25,6 +26,8 @@ def open_run(
     is_run = (folder / RUN_SETTINGS).exists()
     if is_run and not resume:
         raise YoloError(f"{folder}: already holds a run; add --resume, or choose another --out")
+    if is_run and (folder / TRAINABLE).exists() and not (folder / CHECKPOINT).exists():
+        raise YoloError(f"{folder}: this run is finished; to train on, start a new one with --init")
     if not is_run and any(walk_files(folder)):
         raise YoloError(f"{folder}: is not empty; choose another --out")
     return folder, _remembered_settings(folder / RUN_SETTINGS, asked) if is_run else asked
@@ -32,7 +35,8 @@ def open_run(
 
 def _default_folder(data: PathLike, resume: bool) -> Path:
     home = Path(os.path.abspath(data))
-    home = home if home.is_dir() else home.parent
+    if not home.is_dir():
+        home = home.parents[1 if home.parent.name.lower() == "annotations" else 0]
     runs = home.parent / "runs" if Path.cwd().is_relative_to(home.resolve()) else Path("runs")
     latest = runs / home.name
     for number in count(1):
