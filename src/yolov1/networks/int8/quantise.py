@@ -43,8 +43,11 @@ def quantise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelPr
 
 def _calibrate(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelProto:
     import nncf
+    from nncf.common.quantization.quantizer_propagation.structs import QuantizerPropagationRule
 
     options = nncf.AdvancedQuantizationParameters(
+        # A depthwise layer keeps a scale for each channel, even if another reads the same map.
+        quantizer_propagation_rule=QuantizerPropagationRule.MERGE_IF_ALL_BRANCHES_SAME,
         # Without VNNI, sums of two 8-bit products saturate. Weights of 7 bits cannot.
         overflow_fix=nncf.OverflowFix.ENABLE,
         disable_bias_correction=True,  # it would correct for a rounding that is then replaced
@@ -55,7 +58,8 @@ def _calibrate(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.Model
             nncf.Dataset([{INPUT_NAME: pixels[None]} for pixels in pictures]),
             subset_size=len(pictures),
             preset=nncf.QuantizationPreset.MIXED,
-            ignored_scope=nncf.IgnoredScope(names=_decoding_nodes(model), validate=False),
+            # Rounded at every sum, a residual path would gather errors, and save no time.
+            ignored_scope=nncf.IgnoredScope(_decoding_nodes(model), types=["Add"], validate=False),
             advanced_parameters=options,
         )
 
