@@ -71,7 +71,9 @@ def against_peer(environment: Path) -> Iterator[Row]:
 
     def commands(model: str, folder: str) -> tuple[float, float]:
         return in_turn(
-            lambda: whole_process(COMMAND, "detect", folder)[0], lambda: predict(model, folder)[0]
+            lambda: whole_process(COMMAND, "detect", folder)[0],
+            lambda: predict(model, folder)[0],
+            rounds=3,
         )
 
     detector, fastest = yolov1.Detector(), {}

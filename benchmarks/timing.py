@@ -29,7 +29,7 @@ def median_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float
 
 
 def in_turn(
-    ours: Callable[[], float], theirs: Callable[[], float], rounds: int = 3
+    ours: Callable[[], float], theirs: Callable[[], float], rounds: int = 6
 ) -> tuple[float, float]:
     """Each side's best time. A shared machine's speed drifts, so the sides alternate."""
     own, others = zip(*((ours(), theirs()) for _ in range(rounds)), strict=True)
