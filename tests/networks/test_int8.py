@@ -41,12 +41,10 @@ def class_error(exact):
     return np.square(outputs(quantised, unseen)[2] - outputs(exact, unseen)[2]).mean()
 
 
-def test_joint_rounding_and_balancing_each_bring_int8_nearer_to_float(exact, monkeypatch):
-    with_both = class_error(exact)
-    for step in ("round_jointly", "balance_channels"):
-        with monkeypatch.context() as patch:
-            patch.setattr(f"yolov1.networks.int8.quantise.{step}", lambda model, *_: model)
-            assert with_both < 0.8 * class_error(exact)
+def test_joint_rounding_brings_int8_nearer_to_float(exact, monkeypatch):
+    with_it = class_error(exact)
+    monkeypatch.setattr("yolov1.networks.int8.quantise.round_jointly", lambda *_: None)
+    assert with_it < 0.5 * class_error(exact)
 
 
 class Tangle(nn.Module):
@@ -90,6 +88,19 @@ def test_balancing_changes_weights_where_it_can_and_never_the_output(between, is
     balanced = balance_channels(model, [SMALL])
     assert (balanced != model) == is_balanced
     np.testing.assert_allclose(outputs(balanced, SMALL), outputs(model, SMALL), atol=1e-4)
+
+
+def test_balancing_brings_int8_nearer_to_float_where_channels_are_uneven(monkeypatch):
+    def error():
+        return np.square(outputs(quantise(model, [SMALL]), SMALL)[0] - expected).mean()
+
+    network = Tangle(lambda net, x: x)
+    network.last.weight.data[:, ::3] /= 30
+    model = exported(network)
+    (expected,) = outputs(model, SMALL)
+    with_it = error()
+    monkeypatch.setattr("yolov1.networks.int8.quantise.balance_channels", lambda model, _: model)
+    assert with_it < 0.5 * error()
 
 
 @pytest.mark.parametrize("factor", [0, 1e-10, 1e-40])
