@@ -14,7 +14,13 @@ from yolov1.core.files import read_bytes, read_json
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Annotation, Entry, Label, LabelError, Layout, to_number, turned
 from yolov1.datasets.pairing import locate
-from yolov1.datasets.splits import UNSPLIT, group_by_folder, split_among, split_of_folders
+from yolov1.datasets.splits import (
+    UNSPLIT,
+    group_by_folder,
+    split_among,
+    split_of_folder,
+    split_of_folders,
+)
 
 _Subfolders = Callable[[Path], list[Path]]
 
@@ -148,7 +154,7 @@ def _image_folders(file: Path, split: str, subfolders: _Subfolders) -> list[Path
         folder
         for home in homes
         for folder in subfolders(home)
-        if folder.name == subset or (split and split_of_folders((folder.name,)) == split)
+        if folder.name == subset or (split and split_of_folder(folder.name) == split)
     ]
     return [*own, *(folder / "images" for folder in own), *homes]
 

@@ -30,12 +30,13 @@ def pair_files(
     orphans, paired_folders = list(label_files), set[Path]()
     for key in (_by_path, by_name, _by_name_loosely):
         candidates = defaultdict(list)
-        for image in (image for image, label in label_of.items() if orphans and label is None):
+        for image in (image for image, label in label_of.items() if label is None):
             for name in (image.stem, image.name):  # x.xml, and x.jpg.xml
-                candidates[key(image, name, root), False].append(image)
+                place = key(image, name, root)
+                candidates[place, False].append(image)
                 # Names repeat in the folders of two cameras, each of which has its own labels.
                 if paired_folders and image.parent not in paired_folders:
-                    candidates[key(image, name, root), True].append(image)
+                    candidates[place, True].append(image)
         waiting, orphans = orphans, []
         for label in waiting:
             matches = candidates[key(label, label.stem, root), label.parent in paired_folders]
@@ -49,7 +50,9 @@ def pair_files(
                 problems.append(Problem("error", label, None, message))
             else:
                 label_of[matches[0]] = label
-        if orphans and key is _by_path:
+        if not orphans:
+            break
+        if key is _by_path:
             pairs = ((image, label) for image, label in label_of.items() if label)
             paired_folders = {file.parent for file in chain.from_iterable(pairs)}
     problems += [Problem("warning", label, None, "a label without a picture") for label in orphans]

@@ -17,7 +17,7 @@ from yolov1.datasets.dataset import Dataset, Problem, Sample, warn_of
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import by_name
 from yolov1.datasets.samples import read_sample
-from yolov1.datasets.splits import complete_splits, split_name, split_of_folders
+from yolov1.datasets.splits import complete_splits, split_name, split_of_folder
 from yolov1.datasets.voc import read_voc
 from yolov1.datasets.yolo import read_config_file, read_configured, read_unconfigured
 from yolov1.datasets.yolo_config import CONFIG_SUFFIXES
@@ -52,7 +52,7 @@ def read_for_evaluation(
 
 
 def _usual_split(path: Path, layout: Layout) -> str:
-    is_one_split = layout.val_is_held_out and split_of_folders((path.name,)) in ("val", "test")
+    is_one_split = layout.val_is_held_out and split_of_folder(path.name) in ("val", "test")
     if (is_one_split and "test" not in layout.splits) or (
         path.is_file() and layout.format == "coco"
     ):

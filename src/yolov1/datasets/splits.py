@@ -38,18 +38,18 @@ def split_among(words: Iterable[str]) -> str:
 def split_of_folders(folders: tuple[str, ...]) -> str:
     """A bare name outranks a longer one, as in test_data/train. Of equals, `test` comes first."""
     bare = {_ALIASES.get(folder.lower(), folder.lower()) for folder in folders}
-    longer = set(map(_split_of_folder, folders))
+    longer = set(map(split_of_folder, folders))
     order = ("test", "val", "train", "trainval")
     return next((name for named in (bare, longer) for name in order if name in named), UNSPLIT)
 
 
-def _split_of_folder(name: str) -> str:
-    return split_name(_FOLDER_DECORATION.sub("", name))
+def split_of_folder(name: str) -> str:
+    return split_among([_FOLDER_DECORATION.sub("", name)])
 
 
 def splits_at_end(folder: Path) -> set[str]:
     """Those that a folder such as images/val or val/images is named for."""
-    return set(map(_split_of_folder, folder.parts[-2:])).intersection(STANDARD)
+    return set(map(split_of_folder, folder.parts[-2:])).intersection(STANDARD)
 
 
 def group_by_folder(entries: Iterable[Entry], root: Path) -> dict[str, list[Entry]]:

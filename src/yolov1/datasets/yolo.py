@@ -15,7 +15,7 @@ from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import locate, pair_files
 from yolov1.datasets.split_lists import split_entries
-from yolov1.datasets.splits import STANDARD, split_name, split_of_folders, splits_at_end
+from yolov1.datasets.splits import STANDARD, split_name, split_of_folder, splits_at_end
 from yolov1.datasets.yolo_config import (
     CONFIG_SUFFIXES,
     contradiction,
@@ -98,7 +98,7 @@ def read_unconfigured(root: Path, files: Sequence[Path], skip_test: bool) -> Lay
     names = {read_names(file) for file in lists}
     if len(names) > 1:
         raise YoloError(f"{root}: its lists of class names, such as {lists[0]}, differ")
-    if not names and split_of_folders((root.name,)) and (root.parent / "data.yaml").is_file():
+    if not names and split_of_folder(root.name) and (root.parent / "data.yaml").is_file():
         config = read_config(root.parent / "data.yaml")
         return _read_folder(root, files, config.names, skip_test, config.keypoints)
     return _read_folder(root, files, names.pop() if names else (), skip_test)
