@@ -233,3 +233,9 @@ def test_masks_marked_as_crowds_are_reported_and_not_trained_on(cli, tmp_path):
     (message,) = messages(tmp_path / "d")
     assert "set their 'iscrowd' to 0" in message
     assert "has no labelled object" in cli("train", "d").err
+
+
+@pytest.mark.parametrize("val", [0, 2])
+def test_check_says_when_val_is_held_out(cli, tmp_path, val):
+    data = shapes_dataset(tmp_path / "d", train=5, val=val)
+    assert ("held out" in cli("check", data).out) == (val == 0)

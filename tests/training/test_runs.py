@@ -23,6 +23,7 @@ from yolov1.core.model_paths import ASSETS
 from yolov1.training import loop
 from yolov1.training.data import read_training_data
 from yolov1.training.network_choice import choose_network
+from yolov1.training.run_folder import open_run
 from yolov1.training.settings import Settings
 from yolov1.training.starting_weights import starting_network
 
@@ -292,3 +293,13 @@ def test_a_pretrained_classifier_starts_a_detector(cli, tmp_path):
         weights[f"layers.{n}.weight"].equal(pretrained[f"layers.{n}.weight"])
         for n in range(0, 13, 2)
     )
+
+
+def test_runs_are_named_for_their_data_set_and_numbered(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    labels = write(tmp_path / "cells" / "annotations" / "train.json", "{}")
+    for name in ("cells", "cells-2", "cells-3"):
+        folder, _ = open_run(None, labels, Settings(), resume=False)
+        assert folder == Path("runs", name)
+        folder.mkdir(parents=True)
+    assert open_run(None, labels, Settings(), resume=True)[0] == Path("runs", "cells-3")

@@ -55,6 +55,8 @@ def _describe(health: "Health") -> list[str]:
         *table(rows),
         "",
     ]
+    if health.val_is_held_out:
+        lines.append("It has no validation split, so a fifth of its pictures is held out as val.")
     if health.object_sides:
         small, median, large = health.object_sides.values()
         lines.append(

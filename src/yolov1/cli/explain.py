@@ -1,4 +1,3 @@
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +6,7 @@ from typer import Argument, Option
 import yolov1
 from yolov1.cli import options
 from yolov1.core.errors import YoloError
+from yolov1.core.files import numbered
 from yolov1.core.terminal import say
 
 
@@ -31,7 +31,7 @@ def explain(
         raise YoloError(f"{out}: exists already; choose another name")
     detector = yolov1.Detector(model, conf=conf, device="cpu")
     figure = explanation(image, detector.predict_grid(image), detector.spec.grid, detector(image))
-    names = (Path(f"{image.stem}-explained{f'-{n}' if n > 1 else ''}.png") for n in count(1))
+    names = (Path(f"{stem}.png") for stem in numbered(f"{image.stem}-explained"))
     out = out or next(name for name in names if not name.exists())
     save_picture(figure, out)
     say(f"Wrote {out}")

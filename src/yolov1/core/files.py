@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -62,6 +63,12 @@ def walk_files(folder: Path) -> Iterator[Path]:
         )
         directory = Path(parent)
         yield from (directory / name for name in sorted(names) if not name.startswith("."))
+
+
+def numbered(stem: str) -> Iterator[str]:
+    """The stem, then stem-2, stem-3 and so on, for as long as names are taken."""
+    yield stem
+    yield from (f"{stem}-{number}" for number in count(2))
 
 
 def _warn_of_closed_folder(error: OSError) -> None:

@@ -44,6 +44,7 @@ class Health:
     input_size: int
     grid: int
     sharing_a_cell: int
+    val_is_held_out: bool
 
 
 def check(data: PathLike, *, grid: int | None = None, sheet: PathLike | None = None) -> Health:
@@ -70,6 +71,7 @@ def check(data: PathLike, *, grid: int | None = None, sheet: PathLike | None = N
         input_size,
         grid,
         statistics.objects_sharing_a_cell(samples, grid),
+        dataset.val_is_held_out,
     )
 
 

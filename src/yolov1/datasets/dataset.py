@@ -69,6 +69,8 @@ class Dataset:
     problems: list[Problem]
     categories: dict[int, str]
     """A COCO file's own category ids; empty for the other formats."""
+    val_is_held_out: bool = False
+    """It has no `val` of its own, and a fifth of `train` stands in."""
 
     def raise_on_errors(self) -> None:
         errors = [problem for problem in self.problems if problem.severity == "error"]

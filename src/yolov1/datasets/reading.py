@@ -106,7 +106,9 @@ def load_splits(
         for name in names
     }
     categories = next((entry.categories for entry in entries.values()), None) or {}
-    return Dataset(Path(data), layout.format, class_names, splits, problems, categories)
+    return Dataset(
+        Path(data), layout.format, class_names, splits, problems, categories, layout.val_is_held_out
+    )
 
 
 def _recognise(root: Path, skip_test: bool) -> Layout:

@@ -2,9 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from PIL import Image
 
 from yolov1.core.coco_results import coco_record, image_id_of
 from yolov1.core.errors import YoloError
-from yolov1.core.files import read_lines, write_file
+from yolov1.core.files import numbered, read_lines, write_file
 from yolov1.core.terminal import printable
 from yolov1.inference.formats import voc_xml, yolo_text
 from yolov1.inference.result import Result
@@ -38,7 +37,7 @@ class OutputFolder:
     ) -> None:
         self._folder, self._formats, self._on_error = folder, formats, on_error
         self._claimed: set[str] = set()
-        self._next_number: dict[Path, int] = {}
+        self._untried_stems: dict[Path, Iterator[str]] = {}
         self._origin: Origin | None = None
         self._name = Path()
         self._video: VideoWriter | None = None
@@ -96,13 +95,11 @@ class OutputFolder:
 
     def _claim(self, name: Path) -> Path:
         """The name, numbered if another source has its stem: labels pair with pictures by stem."""
-        for number in count(self._next_number.get(name, 1)):
-            numbered = name if number == 1 else _ending(name, f"-{number}{name.suffix}")
-            if (stem := str(_ending(numbered, "")).casefold()) not in self._claimed:
+        for stem in self._untried_stems.setdefault(name, numbered(name.stem)):
+            if (key := str(name.parent / stem).casefold()) not in self._claimed:
                 break
-        self._claimed.add(stem)
-        self._next_number[name] = number
-        return numbered
+        self._claimed.add(key)
+        return name.with_name(stem + name.suffix)
 
     def _free_path(self, name: Path) -> Path:
         free = name

@@ -5,11 +5,10 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import asdict
-from itertools import count
 from pathlib import Path
 
 from yolov1.core.errors import YoloError
-from yolov1.core.files import PathLike, read_json, walk_files, write_file
+from yolov1.core.files import PathLike, numbered, read_json, walk_files, write_file
 from yolov1.core.model_paths import RUN_SETTINGS, TRAINABLE
 from yolov1.training.checkpoint import CHECKPOINT
 from yolov1.training.examples import Source
@@ -39,8 +38,7 @@ def _default_folder(data: PathLike, resume: bool) -> Path:
         home = home.parents[1 if home.parent.name.lower() == "annotations" else 0]
     runs = home.parent / "runs" if Path.cwd().is_relative_to(home.resolve()) else Path("runs")
     latest = runs / home.name
-    for number in count(1):
-        folder = runs / (home.name if number == 1 else f"{home.name}-{number}")
+    for folder in (runs / name for name in numbered(home.name)):
         if not folder.exists():
             break
         latest = folder
