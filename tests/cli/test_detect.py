@@ -112,3 +112,25 @@ def test_long_and_foreign_names_are_written(cli, tmp_path):
     write(tmp_path / "é [1]" / name, CAT.read_bytes())
     assert cli("detect", "é [1]", "--out", "найдено").status == 0
     assert (tmp_path / "найдено" / name).exists()
+
+
+def test_a_later_job_does_not_label_an_earlier_jobs_picture(cli, tmp_path):
+    write(tmp_path / "a" / "x.jpg", CAT.read_bytes())
+    write(tmp_path / "b" / "x.jpg", ASTRONAUT.read_bytes())
+    cli("detect", "a", "--out", "o")
+    cli("detect", "b", "--out", "o", "--format", "pictures", "--format", "voc")
+    assert {file.name for file in (tmp_path / "o").iterdir()} == {"x.jpg", "x-2.jpg", "x-2.xml"}
+
+
+def test_numbered_labels_come_with_their_picture(cli, tmp_path):
+    write(tmp_path / "a" / "x.jpg", CAT.read_bytes())
+    write(tmp_path / "b" / "x.jpg", ASTRONAUT.read_bytes())
+    cli("detect", "a", "b", "--out", "o", "--format", "voc")
+    assert {file.name for file in (tmp_path / "o").iterdir()} == {"x.xml", "x-2.jpg", "x-2.xml"}
+    assert Image.open(tmp_path / "o" / "x-2.jpg").size == Image.open(ASTRONAUT).size
+
+
+def test_labels_made_in_place_stay_with_the_source_beside_a_drawn_copy(cli, tmp_path):
+    write(tmp_path / "a" / "x.jpg", CAT.read_bytes())
+    cli("detect", "a", "--out", "a", "--format", "pictures", "--format", "voc")
+    assert {file.name for file in (tmp_path / "a").iterdir()} == {"x.jpg", "x-2.jpg", "x.xml"}

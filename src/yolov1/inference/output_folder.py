@@ -55,13 +55,18 @@ class OutputFolder:
         if frame.origin is not self._origin:
             self._close_video()
             self._origin, self._name = frame.origin, self._claim(frame.origin.name)
-        if drawn and "pictures" in self._formats:
-            self._write_drawn(frame, drawn)
-
         name = self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
-        # A frame's labels are of no use without its picture.
-        if frame.index is not None and {"voc", "yolo"} & {*self._formats} and self._is_free(name):
-            save_picture(Image.fromarray(frame.pixels), self._folder / name)
+        image_id, drawn = image_id_of(name), drawn if "pictures" in self._formats else None
+        # Labels pair with pictures by name. Under a new name, they need a picture of that name.
+        needs_picture = name != frame.origin.name and {"voc", "yolo"} & {*self._formats}
+        if frame.index is not None:
+            if drawn:
+                self._add_to_video(frame, drawn)
+            if needs_picture and self._is_free(name):
+                save_picture(Image.fromarray(frame.pixels), self._folder / name)
+        elif drawn or needs_picture:
+            name = self._write_still(frame, drawn or Image.fromarray(frame.pixels))
+
         if "voc" in self._formats and self._is_free(labels := _ending(name, ".xml")):
             write_file(self._folder / labels, voc_xml(found, name))
         if "yolo" in self._formats and self._is_free(labels := _ending(name, ".txt")):
@@ -69,7 +74,7 @@ class OutputFolder:
         if self._results:
             file_name = Path(frame.source if frame.index is None else name).as_posix()
             for item in found:
-                record = coco_record(item, image_id_of(name), item.class_id, file_name)
+                record = coco_record(item, image_id, item.class_id, file_name)
                 self._results.write(self._separator + json.dumps(record))
                 self._separator = ",\n"
 
@@ -79,16 +84,20 @@ class OutputFolder:
             if self._results:
                 stack.enter_context(self._results).write("\n]\n")
 
-    def _write_drawn(self, frame: Frame, drawn: Image.Image) -> None:
-        name = self._name
-        if frame.time is None:
-            kept = name.suffix.lower() in _KEPT_SUFFIXES
-            save_picture(drawn, self._free_path(name if kept else _ending(name, ".jpg")))
-            return
+    def _write_still(self, frame: Frame, picture: Image.Image) -> Path:
+        """Returns the name of the picture that the labels go with: the source, if it is here."""
+        name, source = self._name, frame.origin.file
+        kept = name.suffix.lower() in _KEPT_SUFFIXES
+        save_picture(picture, path := self._free_path(name if kept else _ending(name, ".jpg")))
+        in_place = source and source.resolve() == (self._folder / name).resolve()
+        return name if in_place else path.relative_to(self._folder)
+
+    def _add_to_video(self, frame: Frame, drawn: Image.Image) -> None:
+        assert frame.time is not None
         if self._video is None:
             from yolov1.media import video_writer
 
-            path = self._free_path(_ending(name, ".mp4"))
+            path = self._free_path(_ending(self._name, ".mp4"))
             self._video = video_writer.VideoWriter(path, frame.origin, drawn.size)
             self._video_start = frame.time if frame.origin.live else 0.0
         self._video.write(np.asarray(drawn), frame.time - self._video_start)
