@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -254,3 +255,54 @@ def test_a_splits_own_folder_is_scored_whole_and_a_held_out_fifth_is_named(
     assert run(shapes / "test") == (24, False)
     assert run(shapes / "train") == (32, True)
     assert run(shapes, "--split", "all") == (208, False)
+
+
+def test_a_class_that_only_another_split_has_still_counts_as_a_false_detection(tmp_path):
+    data = one_picture(tmp_path / "d", [("cat", slot(0))])
+    picture(data / "train" / "2.png")
+    write(data / "train" / "2.xml", voc_xml([("bird", slot(0))]))
+    found = results_file(tmp_path / "p.json", ("bird", slot(2), 0.9), ("cat", slot(0), 0.8))
+    saved = tmp_path / "saved.json"
+    scores = yolov1.evaluate(data, split="test", predictions=found, save_predictions=saved)
+    assert (scores.precision, scores.voc_map) == (0.5, 1)
+    ids = {r["category_name"]: r["category_id"] for r in json.loads(saved.read_text())}
+    assert ids == {"bird": 0, "cat": 1}
+
+
+def test_saved_results_are_not_taken_for_another_splits_namesakes(tmp_path):
+    data = one_picture(tmp_path / "d", [("cat", slot(0))])
+    shutil.copytree(data / "test", data / "val")
+    found, saved = results_file(tmp_path / "p.json", ("cat", slot(0), 0.8)), tmp_path / "s.json"
+    yolov1.evaluate(data, split="test", predictions=found, save_predictions=saved)
+    assert (
+        yolov1.evaluate(data.rename(tmp_path / "e"), split="test", predictions=saved).voc_map == 1
+    )
+    with pytest.raises(YoloError, match="not this split's"):
+        yolov1.evaluate(tmp_path / "e", split="val", predictions=saved)
+
+
+def test_saving_replaces_neither_another_detectors_results_nor_a_folder(tmp_path):
+    data = one_picture(tmp_path / "d", [("cat", slot(0))])
+    theirs = results_file(tmp_path / "p.json", ("cat", slot(0), 0.8))
+    with pytest.raises(YoloError, match="would be lost"):
+        yolov1.evaluate(data, save_predictions=theirs)
+    with pytest.raises(YoloError, match="is a folder"):
+        yolov1.combine(theirs, theirs, ".")
+
+
+@pytest.mark.parametrize(
+    ("lists", "images"),
+    [
+        ({"test": "0", "test2": "1\n2"}, {"test": 1, "test2": 2}),
+        ({"val1": "0", "val2": "1\n2"}, {"val": 3, "val1": 1, "val2": 2}),
+    ],
+)
+def test_numbered_lists_can_be_scored_apart(tmp_path, lists, images):
+    data, nothing = tmp_path / "d", write(tmp_path / "p.json", "[]")
+    for number in range(3):
+        picture(data / "JPEGImages" / f"{number}.png")
+        write(data / "Annotations" / f"{number}.xml", voc_xml([("cat", slot(0))]))
+    for name, lines in lists.items():
+        write(data / "ImageSets" / "Main" / f"{name}.txt", lines)
+    scored = {name: yolov1.evaluate(data, split=name, predictions=nothing) for name in images}
+    assert {name: scores.images for name, scores in scored.items()} == images

@@ -11,10 +11,10 @@ import numpy as np
 from yolov1.core.classes import match_classes
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError, skip
-from yolov1.core.files import PathLike, write_file
+from yolov1.core.files import PathLike, refuse_folder, write_file
 from yolov1.core.terminal import count_of, progress_bar, say
 from yolov1.datasets.dataset import Dataset, Sample
-from yolov1.datasets.reading import read_dataset, read_for_evaluation
+from yolov1.datasets.reading import read_for_evaluation
 from yolov1.evaluation import results_file
 from yolov1.evaluation.combining import DEFAULT_WEIGHT, rescore
 from yolov1.evaluation.mistakes import similarity
@@ -27,6 +27,7 @@ Groups = Sequence[Sequence[str]]
 
 _FIELDS = rb"(?:[^{}]|\{[^{}]*\})*"  # of a record, which may hold a mask's object
 _RESULTS_START = re.compile(rb'\[\s*(\]|\{(?=%b"bbox")(?=%b"score"))' % (_FIELDS, _FIELDS))
+_OWN_RESULTS_START = re.compile(rb'\[\s*(\]|\{(?=[^{}]*"file_name")(?=[^{}]*"category_name"))')
 _REPORT_START = re.compile(rb"<!doctype html><!-- yolov1 -->")
 _START_BYTES = 16_384
 
@@ -51,7 +52,8 @@ def evaluate(
     if model is not None and predictions is not None:
         raise YoloError("give a model or predictions, not both")
     if save_predictions is not None:
-        _guard(Path(save_predictions), _RESULTS_START, predictions)
+        _guard(Path(save_predictions), _OWN_RESULTS_START, predictions)
+    _guard_report(report)
     detector = (
         None if predictions else Detector(model, conf=EVALUATION_CONF, tile=tile, device=device)
     )
@@ -86,6 +88,7 @@ def compare(
     similar: Groups | None = None,
 ) -> list[Scores]:
     """Score several detectors' results; a report sets them side by side."""
+    _guard_report(report)
     dataset, split = read_for_evaluation(data, split, need_images=False)
     samples, paths = dataset.splits[split], [Path(file) for file in predictions]
     distinct = len({path.name for path in paths}) == len(paths)
@@ -119,6 +122,7 @@ def combine(
 
 def _guard(target: Path, usual_start: re.Pattern[bytes], *inputs: PathLike | None) -> None:
     """An output may replace an earlier one of its kind, but neither an input nor anything else."""
+    refuse_folder(target)
     if target.is_file():
         with target.open("rb") as file:
             same_kind = not (start := file.read(_START_BYTES)) or usual_start.match(start)
@@ -126,6 +130,11 @@ def _guard(target: Path, usual_start: re.Pattern[bytes], *inputs: PathLike | Non
             os.path.exists(path) and target.samefile(path) for path in inputs if path
         ):
             raise YoloError(f"{target}: would be lost; choose another name")
+
+
+def _guard_report(folder: PathLike | None) -> None:
+    if folder is not None:
+        _guard(Path(folder, "index.html"), _REPORT_START)
 
 
 def _detect(detector: Detector, dataset: Dataset, samples: Sequence[Sample], name: str) -> Found:
@@ -149,10 +158,6 @@ def _detect(detector: Detector, dataset: Dataset, samples: Sequence[Sample], nam
 
 
 def _read(path: Path, dataset: Dataset, samples: Sequence[Sample]) -> tuple[Found, Sequence[str]]:
-    def all_classes() -> Sequence[str]:
-        # VOC declares no classes, and one split may lack some.
-        return (read_dataset(dataset.path) if dataset.format == "voc" else dataset).class_names
-
     results = results_file.read_results(path)
     image = results_file.picture_indices(results, samples)
     if len(image) and (image < 0).all():
@@ -161,7 +166,7 @@ def _read(path: Path, dataset: Dataset, samples: Sequence[Sample]) -> tuple[Foun
         )
     if strays := int((image < 0).sum()):
         say(f"warning: {path}: left out {count_of(strays, 'result')} for other splits' pictures")
-    names, class_ids = results_file.predicted_classes(results, dataset, all_classes)
+    names, class_ids = results_file.predicted_classes(results, dataset)
     return Found(image, results.xyxy, class_ids, results.scores)[image >= 0], names
 
 
@@ -190,7 +195,6 @@ def _write_report(
 ) -> None:
     from yolov1.evaluation.report.page import render_report
 
-    _guard(folder / "index.html", _REPORT_START)
     title, names = f"{dataset.path.resolve().name}, {split}", dataset.class_names
     page = render_report(
         title, evaluations, dataset.splits[split], names, similarity(names, similar)

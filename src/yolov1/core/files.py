@@ -76,12 +76,18 @@ def _warn_of_closed_folder(error: OSError) -> None:
         report_skipped(f"{error.filename}: {reason(error)}: left out")
 
 
+def refuse_folder(path: Path) -> None:
+    if os.path.isdir(path):
+        raise YoloError(f"{path}: is a folder; give a file's name")
+
+
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """Yield a temporary path that takes `path`'s place once it is whole.
 
     A `durable` file also survives a power cut, which takes too long for a file a picture.
     """
+    refuse_folder(path)
     partial = path.with_name(f".{path.name[-60:]}.partial")  # a name may be at its limit
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

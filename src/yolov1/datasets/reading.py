@@ -17,7 +17,7 @@ from yolov1.datasets.dataset import Dataset, Problem, Sample, warn_of
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import by_name
 from yolov1.datasets.samples import read_sample
-from yolov1.datasets.splits import complete_splits, split_name, split_of_folder
+from yolov1.datasets.splits import complete_splits, named_split, split_of_folder
 from yolov1.datasets.voc import read_voc
 from yolov1.datasets.yolo import read_config_file, read_configured, read_unconfigured
 from yolov1.datasets.yolo_config import CONFIG_SUFFIXES
@@ -37,13 +37,13 @@ def read_for_evaluation(
 ) -> tuple[Dataset, str]:
     """One split, or `all`, and its name."""
     layout = find_layout(data)
-    split = split_name(split or _usual_split(Path(os.path.abspath(data)), layout))
+    split = named_split(layout, split or _usual_split(Path(os.path.abspath(data)), layout))
     if split == "all":
         entries = {entry.key: entry for entry in layout.entries}
         layout.splits.setdefault("all", list(entries.values()))
     if split == "val" and layout.val_is_held_out:
         say(f"{data} has no validation split: scoring the fifth that training holds out")
-    dataset = load_splits(data, layout, [split], need_images)
+    dataset = load_splits(data, layout, [split], need_images, all_classes=True)
     dataset.raise_on_errors()
     warn_of(dataset.problems)
     if all(sample.ignored.all() for sample in dataset.splits[split]):
@@ -78,8 +78,13 @@ def find_layout(data: PathLike, skip_test: bool = False) -> Layout:
 
 
 def load_splits(
-    data: PathLike, layout: Layout, names: list[str], need_images: bool = True
+    data: PathLike,
+    layout: Layout,
+    names: list[str],
+    need_images: bool = True,
+    all_classes: bool = False,
 ) -> Dataset:
+    """With `all_classes`, those that only other splits have are known too."""
     for name in names:
         if name not in layout.splits:
             raise YoloError(f"{data}: has no split '{name}', only {', '.join(layout.splits)}")
@@ -89,6 +94,9 @@ def load_splits(
     for key, entry in entries.items():
         if sample := read_sample(entry, class_ids, problems, need_images):
             samples[key] = sample
+    if all_classes and not layout.class_names:
+        for entry in {e.key: e for e in layout.entries if e.key not in entries}.values():
+            read_sample(entry, class_ids, [], need_image=False)
 
     class_names = _class_names(layout.class_names, class_ids)
     if len(class_names) > limits.CLASSES:

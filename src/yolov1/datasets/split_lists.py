@@ -1,7 +1,8 @@
 """Text files that list each split's pictures, by name or by path."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def split_entries(
 
     splits: dict[str, list[Entry]] = {name: [] for name, _ in lists}
     for name, file in lists:
-        if not (skip_test and name == "test"):
+        if not (skip_test and split_name(name) == "test"):
             own, index = entries_below(_home(file, root).parts)
             splits[name] += (own[place] for place in _read_list(file, index, problems))
     listed = {entry.image for split in splits.values() for entry in split}
@@ -60,13 +61,26 @@ def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
         if file.parent.name in ("Main", "Annotations") and prefix and last in STANDARD:
             by_class[last] = file
         elif file.parent.name in ("Main", "ImageSets"):
-            plain.append((split_name(file.stem), file))
+            plain.append(file)
         elif file.parent == root and split_name(file.stem) in STANDARD:
-            at_root.append((split_name(file.stem), file))
+            at_root.append(file)
     # CVAT adds a list for each class to a list of any name.
-    endings = tuple(f"_{file.stem}" for _, file in plain)
-    plain = [(name, file) for name, file in plain if not file.stem.endswith(endings)]
-    return plain or list(by_class.items()) or at_root
+    endings = tuple(f"_{file.stem}" for file in plain)
+    plain = [file for file in plain if not file.stem.endswith(endings)]
+    return list(_named(plain)) or list(by_class.items()) or list(_named(at_root))
+
+
+def _named(lists: Sequence[Path]) -> Iterator[tuple[str, Path]]:
+    """val1 and val2 are splits of their own, and together `val` unless a list is called that."""
+    stems = defaultdict(list)
+    for file in lists:
+        stems[file.parent, split_name(file.stem)].append(file.stem)
+    for file in lists:
+        alike = stems[file.parent, name := split_name(file.stem)]
+        if file.stem == name or name not in alike:
+            yield name, file
+        if file.stem != name and len(alike) > 1:
+            yield file.stem, file
 
 
 def _read_list(file: Path, index: PathIndex, problems: list[Problem]) -> list[int]:

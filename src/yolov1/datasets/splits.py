@@ -29,6 +29,10 @@ def split_name(name: str) -> str:
     return bare if bare in STANDARD else name
 
 
+def named_split(layout: Layout, typed: str) -> str:
+    return typed if typed in layout.splits else split_name(typed)
+
+
 def split_among(words: Iterable[str]) -> str:
     """The split that the first telling word names."""
     return next((name for name in map(split_name, words) if name in STANDARD), UNSPLIT)

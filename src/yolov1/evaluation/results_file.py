@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -113,15 +113,13 @@ def plain_id(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 99 else value
 
 
-def predicted_classes(
-    results: Results, dataset: Dataset, all_classes: Callable[[], Sequence[str]]
-) -> tuple[list[str], Ints]:
+def predicted_classes(results: Results, dataset: Dataset) -> tuple[list[str], Ints]:
     """The names of the classes in the results, and each result's index among them."""
     if named := results.column("category_name"):
         return list(map(str, named[0])), named[1]
     ids, rows = results.required("category_id")
     ids = list(map(plain_id, ids))
-    categories = dataset.categories or _numbered(all_classes(), ids, results.path)
+    categories = dataset.categories or _numbered(dataset.class_names, ids, results.path)
     return [categories.get(category_id, f"category {category_id}") for category_id in ids], rows
 
 
@@ -141,7 +139,9 @@ def write_results(path: Path, found: Found, dataset: Dataset, samples: Sequence[
         match_classes(dataset.class_names, list(categories.values()))
     ]
     items = Detections(found.xyxy, found.scores, found.class_ids, dataset.class_names)
-    depth = len(Path(os.path.commonpath([sample.image.parent for sample in samples])).parts)
+    common = Path(os.path.commonpath([sample.image.parent for sample in samples]))
+    # A split's folder stays in the names: other splits may have pictures of the same name.
+    depth = max(1, len(common.parts) - (2 if splits_at_end(common) else 0))
     names = ["/".join(sample.image.parts[depth:]) for sample in samples]
     records = (
         coco_record(item, samples[image].image_id, int(own_ids[item.class_id]), names[image])

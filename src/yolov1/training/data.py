@@ -9,7 +9,7 @@ from yolov1.core.files import PathLike
 from yolov1.datasets.dataset import Dataset, Problem, Sample
 from yolov1.datasets.duplicates import content_keys, repeated_across_splits
 from yolov1.datasets.reading import find_layout, load_splits
-from yolov1.datasets.splits import split_name
+from yolov1.datasets.splits import named_split, split_name
 from yolov1.training.examples import Source
 
 
@@ -30,16 +30,15 @@ class TrainingData:
 
 
 def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
-    split = split_name(split)
-    if split == "test":
+    if split_name(split) == "test":
         raise YoloError("training never reads the test split; choose another")
-    datasets = [_read(path, split) for path in paths]
+    datasets, splits = zip(*(_read(path, split) for path in paths), strict=True)
     class_names = merge_classes(*(dataset.class_names for dataset in datasets))
     train: list[Sample] = []
     val: list[Sample] = []
-    for dataset in datasets:
+    for dataset, own_split in zip(datasets, splits, strict=True):
         new_ids = match_classes(dataset.class_names, class_names)
-        train += (sample.with_class_ids(new_ids) for sample in dataset.splits[split])
+        train += (sample.with_class_ids(new_ids) for sample in dataset.splits[own_split])
         val += (sample.with_class_ids(new_ids) for sample in dataset.splits.get("val", []))
     if all(sample.crowd.all() for sample in train):
         raise YoloError(
@@ -47,7 +46,7 @@ def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
         )
 
     problems = [problem for dataset in datasets for problem in dataset.problems]
-    if split == "train":
+    if set(splits) == {"train"}:
         problems += repeated_across_splits({"train": train, "val": val})
     keys = content_keys([sample.image for sample in train + val])
     trained_on = set(keys[: len(train)])
@@ -57,8 +56,9 @@ def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
     )
 
 
-def _read(path: PathLike, split: str) -> Dataset:
+def _read(path: PathLike, split: str) -> tuple[Dataset, str]:
     layout = find_layout(path, skip_test=True)
+    split = named_split(layout, split)
     dataset = load_splits(path, layout, [split, "val"] if "val" in layout.splits else [split])
     dataset.raise_on_errors()
-    return dataset
+    return dataset, split
