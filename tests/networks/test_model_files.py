@@ -1,5 +1,6 @@
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -105,3 +106,14 @@ def test_a_pytorch_archive_and_an_empty_folder_are_refused(tmp_path):
         archive.writestr("data.pkl", "")
     with pytest.raises(YoloError, match="never opens"):
         Detector(tmp_path / "best.pt")
+
+
+def test_an_export_replaces_only_an_earlier_one(tmp_path):
+    model = Path(__file__).parents[1] / "fixtures" / "format-2"
+    theirs = write(tmp_path / "theirs.onnx", "another tool's")
+    with pytest.raises(YoloError, match="exists already"):
+        yolov1.export(model, theirs)
+    earlier = write(tmp_path / "earlier.onnx", (ASSETS / "model.onnx").read_bytes())
+    assert Detector(yolov1.export(model, earlier)).spec == Detector(model).spec
+    with pytest.raises(YoloError, match="finish its run with --resume"):
+        yolov1.export(model / "checkpoint.safetensors", tmp_path / "new.onnx")

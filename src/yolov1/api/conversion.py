@@ -23,7 +23,7 @@ def export(model: PathLike, out: PathLike, *, int8: PathLike | None = None) -> P
         raise YoloError(f"{out}: expected a name that ends in .onnx, .safetensors or .weights")
     if int8 is not None and kind != ".onnx":
         raise YoloError(f"{out}: only an .onnx file can be int8")
-    if kind != ".onnx" and out.exists():  # an ONNX file can be made again; weights may not
+    if out.exists() and not _is_earlier_export(out):
         raise YoloError(f"{out}: exists already; choose another name")
     with needs_extra("train", "exporting"):
         from yolov1.networks.darknet.files import write_darknet
@@ -59,6 +59,12 @@ def import_darknet(
     _write_onnx(network, out / DEPLOYABLE, int8)
     save_network(network, out / TRAINABLE)
     return out
+
+
+def _is_earlier_export(path: Path) -> bool:
+    """Such a file can be made again. Weights, and another tool's model, may not."""
+    is_onnx = path.suffix.lower() == ".onnx" and path.is_file()
+    return is_onnx and b'{"format_version": ' in path.read_bytes()
 
 
 def _write_onnx(network: "Network", out: Path, int8: PathLike | None) -> None:

@@ -41,7 +41,9 @@ def save_network(network: Network, path: Path, half: bool = False) -> None:
 
 
 def load_network(path: Path) -> Network:
-    spec, tensors, _ = read_tensors(path)
+    spec, tensors, metadata = read_tensors(path)
+    if "progress" in metadata:
+        raise YoloError(f"{path}: a checkpoint, not a model; finish its run with --resume")
     if spec.classifier:
         raise YoloError(f"{path}: a classifier, not a detector; pass it to 'yolov1 train --init'")
     with naming(path):

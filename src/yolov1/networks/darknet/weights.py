@@ -42,6 +42,8 @@ def layers_in_file(path: Path, layers: nn.Module, whole: bool) -> int:
     if length == ends[-1] or (not whole and length in ends[1:]):
         return ends.index(length)
     hint = "; it holds the first layers only, for 'train --init'" if length in ends[1:] else ""
+    if not whole:
+        hint = "; for other classes, give --init the folder that import-darknet makes of it"
     raise YoloError(
         f"{path}: does not fit the network: it has {length:,} bytes, not {ends[-1]:,}{hint}"
     )
