@@ -256,6 +256,9 @@ def test_two_processes_train_one_model(shapes, tmp_path):
     assert result.stderr.count("Saved in") == 1
     (run,) = (tmp_path / "runs").iterdir()
     assert yolov1.evaluate(shapes, model=run, split="test").voc_map > 0.9
+    again = subprocess.run([*command, "--out", run], cwd=tmp_path, capture_output=True, text=True)
+    assert "already holds a run" in again.stderr
+    assert "broadcast_object_list" not in again.stderr
 
 
 def test_minutes_end_a_run_whose_schedule_is_complete(shapes, tiny, tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ class Runtime(Protocol):
 def open_runtime(model: PathLike | None, device: str | None) -> Runtime:
     """A folder's ONNX file runs on OpenVINO. On a card or without that, its trainable file runs."""
     has_trainable = Path(model or ASSETS, TRAINABLE).is_file()
-    on_card = (has_trainable and _card_is_ready()) if device is None else device != "cpu"
+    on_card = (has_trainable and _card_is_ready()) if device is None else str(device) != "cpu"
     path = find_model(model, trainable=on_card or (has_trainable and not has_openvino()))
     if is_deployable(path):
         return OpenVinoRuntime(path)

@@ -14,7 +14,7 @@ from yolov1.core.terminal import say
 def choose_device(name: str | None) -> torch.device:
     """A CUDA card if there is one that works, unless a device is named."""
     if name is not None:
-        return torch.device(name) if name == "cpu" else _card(str(name))
+        return torch.device(name) if str(name) == "cpu" else _card(str(name))
     if torch.cuda.is_available():
         try:
             return _card("cuda")

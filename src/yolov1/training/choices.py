@@ -6,13 +6,14 @@ import torch
 
 from yolov1.core.errors import YoloError
 from yolov1.core.spec import ModelSpec
+from yolov1.networks.devices import fast_at_bf16
 from yolov1.training.loop import Schedule
 from yolov1.training.placing import Augmentation
 from yolov1.training.recipes import Recipe
 from yolov1.training.settings import Settings
 
 _IMAGES_IN_A_RUN = {"cpu": 25_000, "cuda": 200_000}
-_PIXELS_AT_ONCE = 16 * 512**2  # on a CPU, and for each 8 GB of a card
+_PIXELS_AT_ONCE = 16 * 512**2  # on a CPU, and for each 8 GB that is free on a card
 _SMALL_PICTURES_FROM = 2000  # fewer images are learned before a run is long enough to gain
 
 
@@ -54,7 +55,9 @@ def schedule_for(
     total = 60 * (settings.minutes or 0)
     seconds = max(total - other_seconds, total / 4)  # however short a run is, it takes steps
     pixels = spec.input_size[0] * spec.input_size[1]
-    room = torch.cuda.mem_get_info(device)[1] / 8e9 if device.type == "cuda" else 1
+    room = 1.0
+    if device.type == "cuda":  # what the pictures have left free; float32 needs twice as much
+        room = torch.cuda.mem_get_info(device)[0] / (8e9 if fast_at_bf16(device) else 16e9)
     at_once = max(4, int(room * _PIXELS_AT_ONCE / pixels))
     return Schedule(
         settings.epochs, seconds, settings.batch, at_once, settings.lr, settings.seed or 0

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed, nn
 
+from yolov1.core.errors import YoloError
 from yolov1.core.machine import usable_cores
 
 Value = TypeVar("Value")
@@ -26,9 +27,14 @@ class Processes:
 
     def from_first(self, make: Callable[[], Value]) -> Value:
         """What `make` gives in the first process, so that all agree on clocks and files."""
-        shared: list[Any] = [make() if self.is_first else None]
+        try:
+            shared: list[Any] = [make() if self.is_first else None]
+        except YoloError as error:  # the others would otherwise die of a lost connection
+            shared = [error]
         if self.count > 1:
             distributed.broadcast_object_list(shared, src=0, device=torch.device("cpu"))
+        if isinstance(shared[0], YoloError):
+            raise shared[0]
         return shared[0]
 
     def mean(self, values: Tensor) -> Tensor:
