@@ -198,6 +198,14 @@ def test_an_empty_picture_fails_an_int8_export_in_part(cli, tmp_path):
     assert "1.png: empty" in result.err
 
 
+def test_an_int8_export_says_when_its_cost_cannot_be_measured(cli, tmp_path):
+    data = shapes_dataset(tmp_path / "d", names=("ring", "box", "roof"), train=2, val=1)
+    model = Path(__file__).parents[1] / "fixtures" / "format-2"
+    result = cli("export", model, "--out", tmp_path / "m.onnx", "--int8", data)
+    assert result.status == 0
+    assert "the cost of int8 is not measured: the model has no class" in result.err
+
+
 @pytest.mark.parametrize(
     ("listed", "severities"),
     [

@@ -145,3 +145,10 @@ def test_any_weights_give_a_finite_network_or_our_error(tmp_path_factory, start,
     except YoloError:
         return
     assert all(weight.isfinite().all() for weight in network.parameters())
+
+
+def test_weights_for_other_classes_point_to_the_way_to_use_them(tmp_path):
+    cfg, weights = write(tmp_path / "net.cfg", TINY_CFG), weights_file(tmp_path / "net.weights")
+    spec, _ = choose_network(Settings(network=str(cfg)), ("a", "b"), 0)
+    with pytest.raises(YoloError, match="give --init the folder that import-darknet makes"):
+        starting_network(spec, str(weights))

@@ -46,7 +46,8 @@ def test_half_precision_predicts_what_float32_does():
 def test_a_card_is_given_a_folders_trainable_file_unless_told_otherwise(monkeypatch):
     monkeypatch.setattr(runtime, "_card_is_ready", lambda: True)
     assert isinstance(runtime.open_runtime(None, None), TorchRuntime)
-    assert not isinstance(runtime.open_runtime(None, "cpu"), TorchRuntime)
+    for cpu in ("cpu", torch.device("cpu")):
+        assert not isinstance(runtime.open_runtime(None, cpu), TorchRuntime)
     assert not isinstance(runtime.open_runtime(ASSETS / "model.onnx", None), TorchRuntime)
 
 
