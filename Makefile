@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 
 .PHONY: demo test
 
@@ -12,12 +12,12 @@ test: .venv-dev/installed
 	.venv-dev/bin/lint-imports
 	.venv-dev/bin/pytest
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	.venv/bin/pip install --quiet --editable .
 	touch $@
 
-.venv-dev/installed: pyproject.toml
-	$(PYTHON) -m venv .venv-dev
+.venv-dev/installed: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv-dev
 	.venv-dev/bin/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@

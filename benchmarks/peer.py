@@ -68,7 +68,7 @@ def train(size: str) -> float:
 
 def use_all_cores() -> None:
     """Left alone, it keeps one of two cores idle."""
-    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    torch.set_num_threads(os.process_cpu_count())
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from yolov1.core.model_paths import ASSETS, DEPLOYABLE, TRAINABLE
 from yolov1.media.images import read_image
 from yolov1.media.resize import resize
 
-Row = tuple[str, str, float, float, str]  # what, unit, ours, theirs, their form
+type Row = tuple[str, str, float, float, str]  # what, unit, ours, theirs, their form
 
 PEER_SCRIPT = Path(__file__).with_name("peer.py").resolve()
 PEER_SIZE = 640

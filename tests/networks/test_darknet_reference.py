@@ -60,7 +60,7 @@ def test_outputs_boxes_and_nms(folder, network):
     vector = network.vector(pixels.permute(0, 3, 1, 2))
     np.testing.assert_allclose(vector, np.load(folder / "output.npy"), atol=1e-5, rtol=0)
     outputs = [output.numpy() for output in Deployed(network)(pixels)]
-    for image, prediction in enumerate(map(GridPrediction, *outputs)):
+    for image, prediction in enumerate(map(GridPrediction, *outputs, strict=True)):
         assert_predicts_like_darknet(folder, image, prediction, 1e-5)
 
 

@@ -67,7 +67,7 @@ def _is_earlier_export(path: Path) -> bool:
     return is_onnx and b'{"format_version": ' in path.read_bytes()
 
 
-def _write_onnx(network: "Network", out: Path, int8: PathLike | None) -> None:
+def _write_onnx(network: Network, out: Path, int8: PathLike | None) -> None:
     with needs_extra("train", "exporting"):
         from yolov1.networks.onnx_export import save_onnx, to_onnx
         from yolov1.training.int8 import quantise_on

@@ -23,7 +23,7 @@ from yolov1.evaluation.tables import Found, Truth
 from yolov1.evaluation.voc import Matching, match
 from yolov1.inference.detector import Detector
 
-Groups = Sequence[Sequence[str]]
+type Groups = Sequence[Sequence[str]]
 
 _FIELDS = rb"(?:[^{}]|\{[^{}]*\})*"  # of a record, which may hold a mask's object
 _RESULTS_START = re.compile(rb'\[\s*(\]|\{(?=%b"bbox")(?=%b"score"))' % (_FIELDS, _FIELDS))

@@ -38,7 +38,7 @@ def check(
         raise Exit(1)
 
 
-def _describe(health: "Health") -> list[str]:
+def _describe(health: Health) -> list[str]:
     splits = health.splits.values()
     rows: list[list[object]] = [
         ["", *health.splits],

@@ -79,7 +79,7 @@ def evaluate(
         say(f"Wrote {report / 'index.html'}")
 
 
-def _describe(scores: "Scores") -> list[str]:
+def _describe(scores: Scores) -> list[str]:
     def percent(*values: float | None) -> list[str]:
         return ["-" if value is None else f"{100 * value:.1f}" for value in values]
 

@@ -46,7 +46,8 @@ class Detections:
 
     def __iter__(self) -> Iterator[Detection]:
         boxes = map(tuple, self.xyxy.tolist())
-        return map(Detection, self.names, self.class_ids.tolist(), self.scores.tolist(), boxes)
+        class_ids, scores = self.class_ids.tolist(), self.scores.tolist()
+        return map(Detection, self.names, class_ids, scores, boxes, strict=True)
 
     @overload
     def __getitem__(self, index: int) -> Detection: ...

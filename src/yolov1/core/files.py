@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from yolov1.core import limits
 from yolov1.core.errors import YoloError, reason, report_skipped
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "lost+found", "System Volume Information", "$RECYCLE.BIN")
 
@@ -77,7 +77,7 @@ def _warn_of_closed_folder(error: OSError) -> None:
 
 
 def refuse_folder(path: Path) -> None:
-    if os.path.isdir(path):
+    if path.is_dir():
         raise YoloError(f"{path}: is a folder; give a file's name")
 
 

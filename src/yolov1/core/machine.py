@@ -7,10 +7,6 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _BURST = 12  # results awaited at once: waking for each one takes a tenth from the workers
 _CGROUP_QUOTA = Path("/sys/fs/cgroup/cpu.max")
@@ -19,17 +15,17 @@ _CGROUP_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 @cache
 def usable_cores() -> int:
     """The cores left to this process by its affinity mask and its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = os.process_cpu_count() or 1
     if _CGROUP_QUOTA.exists():
         quota, period = _CGROUP_QUOTA.read_text().split()
         if quota != "max":
-            return min(cores or 1, math.ceil(int(quota) / int(period)))
-    return cores or 1
+            return min(cores, math.ceil(int(quota) / int(period)))
+    return cores
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map`, in order, on all cores, and never more than a few items ahead of the consumer."""
     workers = workers or usable_cores()
     pending: deque[Future[Result]] = deque()

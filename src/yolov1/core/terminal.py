@@ -26,7 +26,9 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip()
+        "  ".join(
+            [first.ljust(widths[0]), *map(str.rjust, others, widths[1:], strict=True)]
+        ).rstrip()
         for first, *others in cells
     ]
 

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from yolov1.core.arrays import Flags, Floats, Ints
 from yolov1.core.errors import YoloError, report_skipped
 from yolov1.core.terminal import say
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -90,7 +88,7 @@ def warn_of(problems: Sequence[Problem], most: int = 5) -> None:
         say(f"warning: and {len(problems) - most:,} more, which 'yolov1 check' lists")
 
 
-def spread(items: Sequence[Item], most: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], most: int) -> list[Item]:
     """At most so many, evenly spaced."""
     count = min(most, len(items))
     return [items[index * len(items) // count] for index in range(count)]

@@ -81,7 +81,7 @@ class Layout:
 def to_number(value: object, what: str, line: int | None = None) -> float:
     try:
         number = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         number = math.nan
     if not abs(number) < 1e15:
         raise LabelError(f"{what} should be a number, not {value!r:.40}", line)

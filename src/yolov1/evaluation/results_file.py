@@ -33,7 +33,7 @@ class Results(NamedTuple):
         distinct: dict[Any, int] = {}
         try:
             indices = [distinct.setdefault(record[key], len(distinct)) for record in self.records]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return None
         return list(distinct), np.array(indices, dtype=int)
 

@@ -71,10 +71,10 @@ class Pairs(NamedTuple):
     right: Ints
     overlap: Floats
 
-    def where(self, rows: Ints | Flags) -> "Pairs":
+    def where(self, rows: Ints | Flags) -> Pairs:
         return Pairs(self.left[rows], self.right[rows], self.overlap[rows])
 
-    def best_for_each_left(self) -> "Pairs":
+    def best_for_each_left(self) -> Pairs:
         """The largest overlap of each left row; of equal ones, that with the first right row."""
         ordered = self.where(np.lexsort((self.right, -self.overlap, self.left)))
         return ordered.where(group_starts(ordered.left))
@@ -124,4 +124,4 @@ def rank_in_group(keys: NDArray[Any]) -> Ints:
 
 def class_slices(ranked: Found, classes: int) -> list[slice]:
     bounds = np.searchsorted(ranked.class_ids, np.arange(classes + 1)).tolist()
-    return list(map(slice, bounds[:-1], bounds[1:]))
+    return list(map(slice, bounds[:-1], bounds[1:], strict=True))

@@ -20,7 +20,7 @@ class Curve(NamedTuple):
     recall: Floats
 
     @classmethod
-    def of(cls, scores: Floats, hits: Flags, objects: int) -> "Curve":
+    def of(cls, scores: Floats, hits: Flags, objects: int) -> Curve:
         found = np.cumsum(hits)
         return cls(scores, found / np.arange(1, len(hits) + 1), found / max(objects, 1))
 
@@ -40,7 +40,7 @@ class Curve(NamedTuple):
         """VOC 2010 and later."""
         return float(self.envelope @ np.diff(self.recall, prepend=0))
 
-    def best_f1(self) -> "OperatingPoint":
+    def best_f1(self) -> OperatingPoint:
         if not self.recall.any():
             return OperatingPoint(0.0, 0.0, 0.0, 0.0)
         f1 = 2 * self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-30)

@@ -71,7 +71,7 @@ class Detector:
 
     def stream(
         self, sources: Sources, on_error: Callable[[YoloError], None] | None = None
-    ) -> Generator[tuple[Frame, Result], None, None]:
+    ) -> Generator[tuple[Frame, Result]]:
         """Detect in files, folders, patterns, videos, cameras or streams, in order, on all cores.
 
         What cannot be read is passed to `on_error` and skipped. Without `on_error`, it is a
@@ -87,7 +87,7 @@ class Detector:
 
     def stream_inputs(
         self, inputs: Iterable[Input], on_error: Callable[[YoloError], None]
-    ) -> Generator[tuple[Frame, Result], None, None]:
+    ) -> Generator[tuple[Frame, Result]]:
         """`stream`, for a caller that has found its inputs already."""
         for is_remote, group in groupby(
             inputs, lambda item: item.is_video and not item.origin.file
@@ -152,7 +152,7 @@ def _class_ids(names: Iterable[str], known: tuple[str, ...]) -> list[int]:
     return class_ids_called(names, known)
 
 
-def _frames(inputs: Iterable[Input]) -> Generator[Frame | YoloError, None, None]:
+def _frames(inputs: Iterable[Input]) -> Generator[Frame | YoloError]:
     """Errors travel with the frames, so that they are reported in order."""
     for item in inputs:
         try:

@@ -8,7 +8,7 @@ import numpy as np
 from yolov1.core.boxes import nms
 from yolov1.core.detections import Detections
 
-Window = tuple[int, int, int, int]
+type Window = tuple[int, int, int, int]
 
 _SMALLEST_TILE = 1.25  # times the network's input
 _GROWTH = 2

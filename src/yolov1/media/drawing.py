@@ -18,8 +18,8 @@ from yolov1.core.terminal import printable
 from yolov1.media.images import ImageLike, read_image
 from yolov1.media.resize import resize
 
-Colour = tuple[int, int, int]
-Rectangle = tuple[int, int, int, int]
+type Colour = tuple[int, int, int]
+type Rectangle = tuple[int, int, int, int]
 
 _GOLDEN_TURN = (math.sqrt(5) - 1) / 2  # hues this far apart stay distinct for the longest
 _LONGEST_NAME = 40

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from yolov1.core.errors import YoloError, reason
 from yolov1.core.files import PathLike
 from yolov1.media.jpeg import decode_jpeg
 
-ImageLike: TypeAlias = PathLike | Image.Image | NDArray[Any]
+type ImageLike = PathLike | Image.Image | NDArray[Any]
 
 _HEIC_SUFFIXES = {".heic", ".heif"}
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif"}

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from PIL import Image
@@ -15,8 +15,8 @@ from yolov1.core.files import walk_files
 from yolov1.media.frames import Frame, Origin, Still
 from yolov1.media.images import ImageLike, is_image, read_image
 
-Source: TypeAlias = ImageLike | int
-Sources: TypeAlias = Source | Iterable[Source]
+type Source = ImageLike | int
+type Sources = Source | Iterable[Source]
 
 _VIDEO_SUFFIXES = {
     ".3gp", ".avi", ".flv", ".gif", ".h264", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
@@ -36,7 +36,7 @@ class Input(NamedTuple):
     target: Source
     is_video: bool = False
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         if not self.is_video and not isinstance(self.target, int):
             yield Frame(self.origin, Still(self.target))
             return
@@ -80,9 +80,9 @@ def _inputs(source: Source, number: int) -> list[Input]:
         return [Input(Origin(without_password(source), Path("stream")), source, True)]
 
     path = Path(source)
-    if os.path.isdir(path):
+    if path.is_dir():
         root, files = path, [file for file in walk_files(path) if _is_media(file)]
-    elif os.path.exists(path):
+    elif path.exists():
         root, files = path.parent, [path]
     elif _LOGIN.match(str(path)):
         raise YoloError("an address must start with its scheme, such as rtsp://")

@@ -64,7 +64,7 @@ def _open(origin: Origin, target: str | int) -> InputContainer:
     return av.open(f"/dev/video{target}", format="v4l2")
 
 
-def _decode(container: InputContainer, origin: Origin) -> Generator[Frame, None, None]:
+def _decode(container: InputContainer, origin: Origin) -> Generator[Frame]:
     with container:
         stream = container.streams.video[0]
         if stream.codec_context.width * stream.codec_context.height > limits.IMAGE_PIXELS:
@@ -97,7 +97,7 @@ def _decode(container: InputContainer, origin: Origin) -> Generator[Frame, None,
         raise YoloError(f"{origin.source}: {damage or 'holds no frames'}")
 
 
-def _newest(frames: Generator[Frame, None, None]) -> Iterator[Frame]:
+def _newest(frames: Generator[Frame]) -> Iterator[Frame]:
     """Read on in a thread, and drop what the consumer is too slow for."""
     changed, stop = threading.Condition(), threading.Event()
     waiting: list[Frame] = []

@@ -85,7 +85,7 @@ class VideoWriter:
             self._next_sound = next(self._sound, None)
 
 
-def _sound_of(file: Path | None) -> Generator[av.AudioFrame, None, None]:
+def _sound_of(file: Path | None) -> Generator[av.AudioFrame]:
     """The first sound track, on the clock of the frames."""
     if file is None:
         return

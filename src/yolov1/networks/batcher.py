@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-class Batcher(Generic[Item, Result]):
+class Batcher[Item, Result]:
     """The calls that arrive while one batch runs make up the next, so none waits for company."""
 
     def __init__(self, run: Callable[[list[Item]], Sequence[Result]], largest: int) -> None:

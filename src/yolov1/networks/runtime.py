@@ -18,7 +18,7 @@ from yolov1.networks.devices import advice_on_memory, choose_device
 from yolov1.networks.network import Deployed
 from yolov1.networks.storage import load_network
 
-Forward = Callable[[Tensor], Sequence[Tensor]]
+type Forward = Callable[[Tensor], Sequence[Tensor]]
 
 _LARGEST_BATCH = 32
 _ONE_AT_A_TIME = threading.Lock()  # no other model may use a card while a graph is recorded
@@ -59,7 +59,8 @@ def predict_batch(
     forward: Forward, pictures: Sequence[Pixels], device: torch.device
 ) -> list[GridPrediction]:
     outputs = forward(torch.from_numpy(np.stack(pictures)).to(device))
-    return list(map(GridPrediction, *(output.numpy(force=True) for output in outputs)))
+    arrays = (output.numpy(force=True) for output in outputs)
+    return list(map(GridPrediction, *arrays, strict=True))
 
 
 def in_half(deployed: nn.Module) -> Forward:

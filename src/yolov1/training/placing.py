@@ -42,7 +42,7 @@ class Pastes(NamedTuple):
     """xyxy in the image's pixels."""
     flipped: Flags
 
-    def repeated(self, counts: list[int]) -> "Pastes":
+    def repeated(self, counts: list[int]) -> Pastes:
         columns: list[Any] = [np.repeat(column, counts, axis=0) for column in self]
         return Pastes(*columns)
 

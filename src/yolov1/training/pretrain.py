@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -80,8 +81,7 @@ def _sources(pictures: Sequence[tuple[Path, int]]) -> list[Source]:
 @torch.no_grad()
 def _accuracy(network: Network, examples: Examples) -> dict[str, float]:
     ranks, rng = [], np.random.default_rng(0)
-    for start in range(0, len(examples), _BATCH):
-        indices = range(start, min(start + _BATCH, len(examples)))
+    for indices in batched(range(len(examples)), _BATCH, strict=False):
         images, objects, _ = make_batch(
             examples, indices, network.spec.input_size, Augmentation(), rng
         )

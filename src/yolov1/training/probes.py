@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-Probes = dict[str, Tensor]
+type Probes = dict[str, Tensor]
 """By name, running means of the products that each regression is solved from."""
 
 _RIDGE = 0.01

@@ -4,15 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 
 from yolov1.core.errors import YoloError
 from yolov1.core.machine import usable_cores
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Processes:
         """The first process alone prints and writes."""
         return self.rank == 0
 
-    def from_first(self, make: Callable[[], Value]) -> Value:
+    def from_first[Value](self, make: Callable[[], Value]) -> Value:
         """What `make` gives in the first process, so that all agree on clocks and files."""
         try:
             shared: list[Any] = [make() if self.is_first else None]

@@ -5,6 +5,7 @@ hidden maps must also tell what the teacher saw at every place.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -92,8 +93,8 @@ def load_teacher(name: str) -> Backbone:
 @torch.no_grad()
 def _look(backbone: Backbone, examples: Examples, indices: range) -> Iterator[Tensor]:
     """Each picture's last feature map, (h, w, C), in unit vectors."""
-    for start in range(0, len(indices), _BATCH):
-        pictures = (examples.pixels[index] for index in indices[start : start + _BATCH])
+    for batch in batched(indices, _BATCH, strict=False):
+        pictures = (examples.pixels[index] for index in batch)
         images = torch.stack([stretch(pixels, (_SIDE_PX, _SIDE_PX)) for pixels in pictures])
         with mixed_precision(examples.device):
             (maps,) = backbone(images.permute(0, 3, 1, 2).float())

@@ -1,6 +1,7 @@
 """Scoring a network while it trains, by the post-processing and scoring of `eval`."""
 
 from collections.abc import Sequence
+from itertools import batched
 
 import torch
 
@@ -40,8 +41,7 @@ def validate(
 ) -> dict[str, float]:
     spec, deployed = network.spec, Deployed(network)
     samples, detections = list(inputs), []
-    for start in range(0, len(samples), _BATCH):
-        batch = samples[start : start + _BATCH]
+    for batch in batched(samples, _BATCH, strict=False):
         with mixed_precision(device):
             grids = predict_batch(deployed, [inputs[sample] for sample in batch], device)
         for sample, grid in zip(batch, grids, strict=True):

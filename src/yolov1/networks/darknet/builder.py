@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -13,7 +13,7 @@ from yolov1.core.errors import YoloError
 from yolov1.networks.darknet import layers
 from yolov1.networks.darknet.cfg import Section
 
-Shape: TypeAlias = tuple[int, int, int]  # channels, height, width
+type Shape = tuple[int, int, int]  # channels, height, width
 
 _LATER_YOLOS = {"region": "YOLOv2", "reorg": "YOLOv2", "yolo": "YOLOv3 or later"}
 # Options that change the result, at the only values that are built here.
