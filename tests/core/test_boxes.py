@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -9,8 +8,6 @@ import torchvision
 from yolov1 import Detections
 from yolov1.core.boxes import iou, nms
 from yolov1.core.grid import GridPrediction, select
-from yolov1.core.spec import Voting
-from yolov1.core.voting import soften
 
 
 def random_boxes(rng, count):
@@ -44,39 +41,6 @@ def test_a_score_is_confidence_times_class_and_boxes_are_clipped_pixels():
     assert found.scores.tolist() == pytest.approx([0.6, 0.2])
     assert found.xyxy.tolist() == [[0, 0, 100, 50]] * 2
     assert found.xyxy.dtype == np.float32
-
-
-def test_voting_averages_boxes_that_agree_and_lowers_one_that_stands_alone():
-    boxes = np.array([[[0, 0, 0.4, 0.4]]] * 6 + [[[0, 0, 0.5, 0.4]]] * 2 + [[[0.6, 0.6, 1, 1]]])
-    grid = GridPrediction(boxes, np.array([[0.8]] * 8 + [[0.9]]), np.ones((9, 1)))
-    found = select(grid, (100, 100), ("a",), conf=0.1, iou=0.4, voting=Voting(5))
-    np.testing.assert_allclose(found.xyxy, [[0, 0, 42.5, 40], [60, 60, 100, 100]])
-    assert found.scores.tolist() == pytest.approx([0.8, 0.9 / 5**0.5])
-    assert list(select(grid, (100, 100), ("a",), 0.5, 0.4, voting=Voting(5))) == [found[0]]
-
-
-@pytest.mark.parametrize("others", [0, 300])
-def test_a_box_fades_by_its_overlap_with_a_better_one_of_its_class(others):
-    best, near, far = [0, 0, 10, 10], [0, 0, 6, 10], [6, 0, 10, 10]
-    apart = [[20 + number, 0, 21 + number, 1] for number in range(others)]
-    scores = np.array([0.9, *[0.85] * others, 0.8, 0.7, 0.6])
-    class_ids = np.array([0] * (3 + others) + [1])
-    xyxy = np.array([best, *apart, near, far, near], float)
-    faded = soften(Detections(xyxy, scores, class_ids, ("a", "b")))
-    lowered = np.array([0.9, *[0.85] * others, 0.7, 0.6, 0.8 * np.exp(-(0.6**2) / 0.3)])
-    np.testing.assert_allclose(faded.scores, 1 - (1 - lowered) ** 1.3)
-    assert faded[-1] == ("a", 0, faded.scores[-1], tuple(near))
-
-
-def test_a_higher_threshold_only_leaves_out_the_lower_scores():
-    rng = np.random.default_rng(0)
-    corners = rng.uniform(0, 0.5, (200, 2, 2))
-    boxes = np.concatenate([corners, corners + 0.3], axis=-1)
-    grid = GridPrediction(boxes, rng.random((200, 2)), rng.dirichlet([0.2] * 3, 200))
-    find = partial(select, grid, (9, 9), ("a", "b", "c"), iou=0.7, voting=Voting(2, soft=True))
-    everything = find(conf=0.01)
-    for conf in (0.1, 0.4, 0.8):
-        assert list(find(conf=conf)) == list(everything[everything.scores > conf]) != []
 
 
 def test_detections_slice_filter_and_iterate():

@@ -74,8 +74,8 @@ def test_a_description_round_trips():
 
 
 def test_a_newer_format_is_refused_with_advice():
-    with pytest.raises(YoloError, match=r"version 3.*upgrade yolov1"):
-        ModelSpec.from_json('{"format_version": 3, "novelty": 1}', Path("m"))
+    with pytest.raises(YoloError, match=r"version 4.*upgrade yolov1"):
+        ModelSpec.from_json('{"format_version": 4, "novelty": 1}', Path("m"))
 
 
 @given(st.sampled_from(list(json.loads(SPEC.to_json()))), JSON_VALUES)

@@ -21,26 +21,28 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 @pytest.mark.parametrize("name", ["model.safetensors", "model.onnx"])
 @pytest.mark.parametrize(
-    ("version", "box", "confidences", "full_vote", "iou"),
+    ("version", "box", "confidences", "voting", "iou"),
     [
-        (1, [0.32904, 0.34297, 0.33271, 0.34862], [0.01153, 0.00910], 0, 0.45),
-        (2, [-0.49885, -0.49184, 1.49575, 1.48996], [0.49860, 0.49851], 10, 0.7),
+        (1, [0.32904, 0.34297, 0.33271, 0.34862], [0.01153, 0.00910], (0, 1), 0.45),
+        (2, [-0.49885, -0.49184, 1.49575, 1.48996], [0.49860, 0.49851], (10, 1), 0.7),
+        (3, [-0.49885, -0.49184, 1.49575, 1.48996], [0.4986, 0.49851], (10, 2), 0.7),
     ],
 )
-def test_a_model_predicts_what_it_did(name, version, box, confidences, full_vote, iou):
+def test_a_model_predicts_what_it_did(name, version, box, confidences, voting, iou):
     detector = Detector(FIXTURES / f"format-{version}" / name)
     grid = detector.predict_grid(np.arange(192, dtype=np.uint8).reshape(8, 8, 3))
-    assert (detector.class_names, detector.spec.full_vote, detector.iou) == (SHAPES, full_vote, iou)
+    assert (detector.class_names, detector.iou) == (SHAPES, iou)
+    assert (detector.spec.full_vote, detector.spec.voting_rules) == voting
     np.testing.assert_allclose(grid.boxes[4, 0], box, atol=3e-3)
     np.testing.assert_allclose(grid.confidences[4], confidences, atol=3e-3)
 
 
-@pytest.mark.parametrize(("version", "recipe"), [(1, PAPER), (2, DEFAULT)])
+@pytest.mark.parametrize(("version", "recipe"), [(1, PAPER), (2, DEFAULT), (3, DEFAULT)])
 def test_a_checkpoint_restores_its_run(version, recipe):
     folder = FIXTURES / f"format-{version}"
     network = load_network(folder / "model.safetensors")
     spec = network.spec
-    network.spec = replace(spec, full_vote=99)  # as a later recipe might
+    network.spec = replace(spec, full_vote=99, voting_rules=2)  # as a later recipe might
     optimisers = recipe.optimisers(network)
     progress = load_checkpoint(
         folder / "checkpoint.safetensors", network, optimisers, {}, Processes()

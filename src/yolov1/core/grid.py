@@ -7,8 +7,7 @@ import numpy as np
 from yolov1.core.arrays import Floats
 from yolov1.core.boxes import nms
 from yolov1.core.detections import Detections
-from yolov1.core.spec import Voting
-from yolov1.core.voting import LARGEST_RISE, soften, vote
+from yolov1.core.voting import Voting, soften, vote, weigh_context
 
 _LEAST_VOTE = 0.001
 
@@ -33,7 +32,7 @@ def select(
     voting: Voting | None = None,
 ) -> Detections:
     """Class-specific scores (the paper's equation 1) above `conf`, after per-class NMS."""
-    least = conf / LARGEST_RISE if voting and voting.soft else conf
+    least = conf / voting.rules.largest_rise if voting and voting.soft else conf
     # Most boxes cannot reach the threshold with any class, and are not multiplied out.
     # Magnitudes, because the paper's linear outputs can make a score of two negative values.
     ceiling = np.abs(grid.confidences) * np.abs(grid.class_probabilities).max()
@@ -45,9 +44,11 @@ def select(
     rows, class_ids = rows[kept], class_ids[kept]
     found = Detections(xyxy[rows], scores[rows, class_ids], class_ids, class_names)
     if voting and len(found):
-        found = vote(found, xyxy, scores, voting.full_vote * grid.confidences.shape[1])
+        found = vote(found, xyxy, scores, voting, slots=grid.confidences.shape[1])
         kept = nms(found.xyxy, found.scores, found.class_ids, iou)  # boxes may have come together
-        found = soften(found[kept]) if voting.soft else found[kept]
-        found = found[found.scores > conf]
+        found = soften(found[kept], voting.rules) if voting.soft else found[kept]
+        found = weigh_context(found[found.scores > conf], xyxy, scores, voting.rules)
+        best_first = np.argsort(-found.scores, kind="stable")
+        found = found[best_first[found.scores[best_first] > conf]]
     xyxy_px = found.xyxy.clip(0, 1) * np.array(size_px * 2, dtype=np.float32)
     return Detections(xyxy_px, found.scores, found.class_ids, class_names)

@@ -3,22 +3,18 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 from yolov1.core import limits
 from yolov1.core.errors import YoloError, reason
+from yolov1.core.voting import RULES, Voting
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "yolov1"
 CELL_PX = 16  # in the default design; a Darknet network states its grid
 
 Encoding = Literal["bounded", "linear"]
 Resize = Literal["stretch", "stretch-corners"]
-
-
-class Voting(NamedTuple):
-    full_vote: int
-    soft: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,8 @@ class ModelSpec:
     """In box voting, the cells whose votes make a full score; 0 for no voting."""
     soft_iou: float | None = None
     """With voting, boxes may overlap up to this instead of `iou`, at the cost of a lower score."""
+    voting_rules: int = 1
+    """Which of `voting.RULES`."""
     classifier: bool = False
     """True for what `pretrain` makes: the start of a detector, which finds no boxes itself."""
 
@@ -74,9 +72,10 @@ class ModelSpec:
                 bool(self.backbone or self.cfg)
                 and all(isinstance(text, str | None) for text in (self.backbone, self.cfg))
             ),
-            "unknown encoding or resizing": (
+            "unknown encoding, resizing or voting rules": (
                 self.encoding in ("bounded", "linear")
                 and self.resize in ("stretch", "stretch-corners")
+                and self.voting_rules in RULES
             ),
         }
         for rule, holds in rules.items():
@@ -85,7 +84,10 @@ class ModelSpec:
 
     @property
     def voting(self) -> Voting | None:
-        return Voting(self.full_vote, self.soft_iou is not None) if self.full_vote else None
+        if not self.full_vote:
+            return None
+        rules = RULES[self.voting_rules]
+        return Voting(self.full_vote, self.grid, rules, soft=self.soft_iou is not None)
 
     @property
     def largest_iou(self) -> float:
@@ -108,7 +110,7 @@ class ModelSpec:
             version = fields.pop("format_version")
             if version == 1:  # the encoding implied the voting
                 fields["full_vote"] = 0 if fields.get("encoding") == "linear" else 5
-            if version in (1, FORMAT_VERSION):
+            if version in (1, 2, FORMAT_VERSION):
                 return cls(**fields)
         except (
             YoloError,

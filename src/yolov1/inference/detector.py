@@ -30,7 +30,7 @@ class Detector:
         model: A model's folder, `.onnx` file or `.safetensors` file; the bundled model if None.
         conf: Keep scores above this. The default is the model's own.
         iou: Of two boxes of a class that overlap by more than this, keep the better.
-            Most models allow 0.7, and lower the other's score from 0.45 on.
+            Most models allow 0.7, and lower the other's score for less.
         classes: Keep only these classes, by name.
         tile: Also look at overlapping tiles, for small objects in large pictures.
         device: `cpu`, `cuda` or `cuda:N`; if None, a card if PyTorch finds one.

@@ -58,7 +58,12 @@ def load_checkpoint(
 ) -> Progress:
     # Hosts share no disk.
     spec, tensors, metadata = processes.from_first(lambda: read_tensors(path))
-    network.spec = replace(network.spec, full_vote=spec.full_vote, soft_iou=spec.soft_iou)
+    network.spec = replace(
+        network.spec,
+        full_vote=spec.full_vote,
+        soft_iou=spec.soft_iou,
+        voting_rules=spec.voting_rules,
+    )
     try:
         network.load_state_dict(_below("network/", tensors))
         probes.update(_below("probes/", tensors))

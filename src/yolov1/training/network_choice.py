@@ -57,7 +57,13 @@ def choose_network(
         )
     spec = ModelSpec(name, class_names, size_px, (side, side), boxes, backbone, cfg)
     how = RECIPES[recipe]
-    spec = replace(spec, encoding=how.encoding, full_vote=how.full_vote, soft_iou=how.soft_iou)
+    spec = replace(
+        spec,
+        encoding=how.encoding,
+        full_vote=how.full_vote,
+        soft_iou=how.soft_iou,
+        voting_rules=how.voting_rules,
+    )
     return spec, recipe
 
 

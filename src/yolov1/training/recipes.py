@@ -47,7 +47,8 @@ class Recipe:
     """Pictures start at this share of the input size, where steps are cheaper, and grow."""
     full_vote: int = 0
     soft_iou: float | None = None
-    """Both as in `ModelSpec`. The paper's loss gives an object one box, with none to vote with."""
+    voting_rules: int = 1
+    """These as in `ModelSpec`. The paper's loss gives an object one box, with none to vote with."""
 
     def augmentation_at(self, done: float) -> Augmentation:
         return self.augmentation if done < _MOSAIC_UNTIL else replace(self.augmentation, mosaic=0)
@@ -146,6 +147,7 @@ DEFAULT = Recipe(
     first_size=0.6,
     full_vote=CELLS_PER_OBJECT,
     soft_iou=0.7,
+    voting_rules=2,
 )
 PAPER = Recipe(
     "linear",
