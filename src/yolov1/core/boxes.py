@@ -7,6 +7,11 @@ from yolov1.core.arrays import Floats, Ints
 _NMS_BLOCK = 256
 
 
+def by_column(xyxy: Floats) -> Floats:
+    """The same boxes with each coordinate in one run of memory, where NumPy can use SIMD."""
+    return np.asfortranarray(xyxy)
+
+
 def area(xyxy: Floats) -> Floats:
     return (xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1])
 
@@ -41,7 +46,7 @@ def nms(xyxy: Floats, scores: Floats, class_ids: Ints, iou_limit: float) -> Ints
         # Blocks keep the overlap matrix small, and most boxes fall to the first of them.
         while len(waiting):
             block = waiting[:_NMS_BLOCK]
-            apart = iou(xyxy[block, None], xyxy[waiting]) <= iou_limit
+            apart = iou(xyxy[block, None], by_column(xyxy[waiting])) <= iou_limit
             apart |= class_ids[block, None] != class_ids[waiting]
             alive = np.ones(len(waiting), dtype=bool)
             for row, index in enumerate(block.tolist()):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from yolov1.core.arrays import Floats
-from yolov1.core.boxes import nms
+from yolov1.core.boxes import by_column, nms
 from yolov1.core.detections import Detections
 from yolov1.core.voting import Voting, soften, vote, weigh_context
 
@@ -37,7 +37,7 @@ def select(
     # Magnitudes, because the paper's linear outputs can make a score of two negative values.
     ceiling = np.abs(grid.confidences) * np.abs(grid.class_probabilities).max()
     cells, slots = np.nonzero(ceiling > (min(least, _LEAST_VOTE) if voting else least))
-    xyxy = grid.boxes[cells, slots]
+    xyxy = by_column(grid.boxes[cells, slots])
     scores = grid.confidences[cells, slots, None] * grid.class_probabilities[cells]
     rows, class_ids = np.nonzero(scores > least)
     kept = nms(xyxy[rows], scores[rows, class_ids], class_ids, iou)
