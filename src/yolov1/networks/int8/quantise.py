@@ -18,6 +18,7 @@ from yolov1.networks.int8.rounding import round_jointly
 from yolov1.networks.onnx_export import INPUT_NAME
 
 _STUDIED_PICTURES = 32
+_HEAVY_BYTES = 2**28  # NNCF scans all weights again for each picture, so these models get few
 _WEIGHTED_OPS = ("Conv", "Gemm", "MatMul")
 
 
@@ -33,7 +34,7 @@ def quantise(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> onnx.ModelPr
     some = pictures[:: math.ceil(len(pictures) / _STUDIED_PICTURES)]
     try:
         model = balance_channels(fold_normalisation(model), some)
-        quantised = _calibrate(model, pictures)
+        quantised = _calibrate(model, some if model.ByteSize() > _HEAVY_BYTES else pictures)
         keep_pixel_levels(quantised)
         round_jointly(quantised, model, some)
     except Exception as error:  # NNCF, ONNX and its runtime each have their own kinds
