@@ -82,6 +82,8 @@ def soften(found: Detections, rules: Rules) -> Detections:
 
 def weigh_context(found: Detections, xyxy: Floats, scores: Floats, rules: Rules) -> Detections:
     """Lower each score as far as it is in doubt and voters of its box's size name other classes."""
+    if not rules.context_weight:
+        return found
     areas, own_areas = area(xyxy), area(found.xyxy)[:, None]
     confidences, share = scores.sum(axis=1), np.ones_like(found.scores)
     for start in range(0, len(found), _BLOCK):
