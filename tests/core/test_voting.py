@@ -61,6 +61,7 @@ def test_a_box_fades_by_its_overlap_with_a_better_one_of_its_class(others, rules
     np.testing.assert_allclose(
         faded.scores, 1 - (1 - scores * np.exp(-(overlaps**2) / 0.3)) ** rise
     )
+    assert faded[1 + others] == ("a", 0, faded.scores[1 + others], tuple(near))
 
 
 @pytest.mark.parametrize("rules", RULES.values())
@@ -72,5 +73,5 @@ def test_a_higher_threshold_only_leaves_out_the_lower_scores(rules):
     voting = Voting(2, (20, 10), rules, soft=True)
     find = partial(select, grid, (9, 9), ("a", "b", "c"), iou=0.7, voting=voting)
     everything = find(conf=0.01)
-    for conf in (0.1, 0.4, 0.7):
+    for conf in (0.1, 0.4, 0.7, 0.8):
         assert list(find(conf=conf)) == list(everything[everything.scores > conf]) != []
