@@ -1,4 +1,4 @@
-"""Ultralytics YOLO26n's side of speed.py. It runs in the peer's own environment.
+"""Ultralytics YOLO26n's side of speed.py and gpu.py. It runs in the peer's own environment.
 
 The network has random weights, which take the same time and leave nothing to post-process.
 """
@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -48,22 +49,25 @@ def video(model: str, path: str) -> None:
         print(json.dumps(result.summary()))
 
 
-def train(size: str) -> float:
-    """Seconds for the quickest of three epochs, from pictures cached in memory."""
+def train(size: str, batch: str, epochs: str) -> list[float]:
+    """The seconds that each epoch takes, from pictures cached in memory."""
+
+    def end_epoch(_: object) -> None:
+        marks.append(time.perf_counter())
+        if len(marks) == 2 * int(epochs):
+            raise StopIteration  # saving and validating are not timed
+
     model, marks = YOLO("yolo26n.yaml"), []
     model.add_callback("on_train_epoch_start", lambda _: use_all_cores())
-    for event in ("on_train_epoch_start", "on_train_epoch_end"):
-        model.add_callback(event, lambda _: marks.append(time.perf_counter()))
-    options = {"imgsz": int(size), "batch": 16, "cache": "ram", "close_mosaic": 0}
-    model.train(
-        data="data/data.yaml",
-        epochs=3,
-        val=False,
-        plots=False,
-        project=Path("peer-runs").resolve(),
-        **options,
-    )
-    return min(end - start for start, end in zip(marks[::2], marks[1::2], strict=True))
+    model.add_callback("on_train_epoch_start", lambda _: marks.append(time.perf_counter()))
+    model.add_callback("on_train_epoch_end", end_epoch)
+    options = {"imgsz": int(size), "batch": int(batch), "cache": "ram", "close_mosaic": 0}
+    options |= {"workers": os.process_cpu_count(), "val": False, "plots": False, "save": False}
+    with suppress(StopIteration):
+        model.train(
+            data="data/data.yaml", epochs=int(epochs), project=Path("runs").resolve(), **options
+        )
+    return [end - start for start, end in zip(marks[::2], marks[1::2], strict=True)]
 
 
 def use_all_cores() -> None:

@@ -6,19 +6,14 @@ Without --peer, only the comparisons with PyTorch float32 are made.
 """
 
 import argparse
-import csv
-import json
 import os
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import inputs
-import numpy as np
+from sides import PEER_SCRIPT, own_epochs, run_peer
 from timing import in_turn, median_ms, whole_process
 
 import yolov1
@@ -28,7 +23,6 @@ from yolov1.media.resize import resize
 
 type Row = tuple[str, str, float, float, str]  # what, unit, ours, theirs, their form
 
-PEER_SCRIPT = Path(__file__).with_name("peer.py").resolve()
 PEER_SIZE = 640
 COMMAND = Path(sys.executable).with_name("yolov1")
 
@@ -52,14 +46,7 @@ def against_pytorch() -> Iterator[Row]:
 
 def against_peer(environment: Path) -> Iterator[Row]:
     python, yolo = environment / "bin" / "python", environment / "bin" / "yolo"
-
-    def peer(*arguments: object) -> Any:
-        run = subprocess.run(
-            [python, PEER_SCRIPT, *map(str, arguments)], capture_output=True, text=True
-        )
-        if run.returncode:
-            sys.exit(run.stderr)
-        return json.loads(run.stdout.splitlines()[-1])
+    peer = partial(run_peer, environment)
 
     def calls(model: str, size: int, folder: str) -> tuple[float, float]:
         ours = partial(median_ms, detector, photos(folder))
@@ -108,17 +95,13 @@ def against_peer(environment: Path) -> Iterator[Row]:
     yield what, "s", ours, theirs, best
 
     what = f"an epoch of {inputs.TRAINING_IMAGES} pictures at {own_size}"
-    yield what, "s", epoch_seconds(own_size), peer("train", own_size), "PyTorch"
-
-
-def epoch_seconds(size: int) -> float:
-    with tempfile.TemporaryDirectory() as out:
-        options = ("--size", str(size), "--batch", "16", "--epochs", "3")
-        whole_process(COMMAND, "train", "data", "--out", out, *options)
-        with Path(out, "metrics.csv").open() as file:
-            return float(
-                np.diff([0, *(float(row["seconds"]) for row in csv.DictReader(file))]).min()
-            )
+    yield (
+        what,
+        "s",
+        min(own_epochs(own_size, 16, 3)),
+        min(peer("train", own_size, 16, 3)),
+        "PyTorch",
+    )
 
 
 def main() -> None:
@@ -130,8 +113,7 @@ def main() -> None:
     peer = arguments.peer and arguments.peer.resolve()
     inputs.prepare(arguments.voc, arguments.work.resolve())
     os.chdir(arguments.work)
-    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "CUDA_VISIBLE_DEVICES": ""}
-    os.environ |= {"OPENVINO_TELEMETRY_OPTOUT": "1", "ORT_DISABLE_TELEMETRY": "1"}
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
     print("| what | yolov1 | other | ratio | the other's best form |\n|---|--:|--:|--:|---|")
     for rows in (against_peer(peer) if peer else [], against_pytorch()):

@@ -42,6 +42,14 @@ def cli(monkeypatch, capsys, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def card():
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("there is no CUDA card")
+
+
+@pytest.fixture(scope="session")
 def detector():
     return yolov1.Detector()
 

@@ -18,8 +18,6 @@ from yolov1.networks.network import Deployed, GridNetwork
 from yolov1.networks.runtime import TorchRuntime, in_half, predict_batch
 from yolov1.networks.storage import load_network
 
-needs_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
-
 
 def test_calls_that_arrive_during_a_batch_share_the_next():
     def double(items):
@@ -35,10 +33,10 @@ def test_calls_that_arrive_during_a_batch_share_the_next():
 
 
 def test_half_precision_predicts_what_float32_does():
-    deployed, cpu = Deployed(load_network(ASSETS / "model.safetensors")), torch.device("cpu")
+    deployed = Deployed(load_network(ASSETS / "model.safetensors"))
     pictures = [resize(PORTRAIT, (160, 160))]
-    (exact,) = predict_batch(deployed, pictures, cpu)
-    (half,) = predict_batch(in_half(deployed), pictures, cpu)
+    (exact,) = predict_batch(deployed, pictures)
+    (half,) = predict_batch(in_half(deployed), pictures)
     assert half.boxes.dtype == np.float32
     np.testing.assert_allclose(half.confidences, exact.confidences, atol=0.02)
 
@@ -62,7 +60,7 @@ def test_running_out_of_memory_gives_advice(shapes, tmp_path, monkeypatch):
         yolov1.train(shapes, out=tmp_path / "run", epochs=1, size=64)
 
 
-@needs_card
+@pytest.mark.usefixtures("card")
 def test_a_card_finds_what_the_cpu_finds_alone_and_in_batches():
     expected = Detector(ASSETS / "model.safetensors", device="cpu")(PORTRAIT)
     on_card = Detector(device="cuda")
@@ -71,7 +69,7 @@ def test_a_card_finds_what_the_cpu_finds_alone_and_in_batches():
         np.testing.assert_allclose(found.xyxy, expected.xyxy, atol=3)
 
 
-@needs_card
+@pytest.mark.usefixtures("card")
 def test_a_card_trains_a_model_that_a_cpu_runs(shapes, tmp_path):
     run = yolov1.train(shapes, out=tmp_path / "run", epochs=10, size=128, device="cuda")
     assert yolov1.evaluate(shapes, model=run, split="test", device="cpu").voc_map > 0.9

@@ -121,6 +121,9 @@ class Detector:
             pixels = content.pixels()
             size_px = pixels.shape[1], pixels.shape[0]
             found = self._find_in_tiles(pixels, tile_windows(size_px, max(self.spec.input_size)))
+        elif self._runtime.stretches and isinstance(content, Still) and not in_parallel:
+            pixels, size_px = content.enough_for(self.spec.input_size)
+            found = self._find(pixels, size_px, in_parallel)
         else:
             pixels, size_px = content.resized(self.spec.input_size, self.spec.resize)
             found = self._find(pixels, size_px, in_parallel)

@@ -27,6 +27,8 @@ def has_openvino() -> bool:
 class OpenVinoRuntime:
     """Safe to call from several threads."""
 
+    stretches = False
+
     def __init__(self, path: Path) -> None:
         if not has_openvino():
             raise YoloError(f"{path}: to run this form of a model, run pip install openvino")

@@ -15,6 +15,8 @@ from yolov1.inference.openvino_runtime import OpenVinoRuntime, has_openvino
 
 class Runtime(Protocol):
     spec: ModelSpec
+    stretches: bool
+    """Whether it takes a picture of any size, unless that is one of many `in_parallel`."""
 
     def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction: ...
 

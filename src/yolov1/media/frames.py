@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from yolov1.core.arrays import Pixels
 from yolov1.core.spec import Resize
-from yolov1.media.images import ImageLike, read_image
+from yolov1.media.images import ImageLike, Picture, read_image
 from yolov1.media.resize import resize
 
 _LEAST_DECODED = 0.8  # of the input size; this lets 12 megapixels be decoded at an eighth
@@ -30,10 +30,12 @@ class Still:
         return read_image(self.image).pixels
 
     def resized(self, size_px: tuple[int, int], method: Resize) -> tuple[Pixels, tuple[int, int]]:
-        at_least_px = round(_LEAST_DECODED * max(size_px))
         # Darknet's weights were fed the full picture's pixels, with no averaging.
-        picture = read_image(self.image, at_least_px if method == "stretch" else None)
+        picture = self.enough_for(size_px) if method == "stretch" else read_image(self.image)
         return resize(picture.pixels, size_px, method), picture.size_px
+
+    def enough_for(self, size_px: tuple[int, int]) -> Picture:
+        return read_image(self.image, round(_LEAST_DECODED * max(size_px)))
 
 
 @dataclass(frozen=True, eq=False)

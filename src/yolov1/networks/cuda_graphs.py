@@ -1,4 +1,4 @@
-"""A forward pass as one launch: at small batches, a card is quicker than Python can feed it."""
+"""Many small kernels as one launch: a card is quicker than Python can feed it."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -16,25 +16,30 @@ class _Recording(NamedTuple):
 
 
 class CudaGraphs:
-    """Records `forward` once for each power of two of batch size. A call overwrites the last's."""
+    """Records `forward` once for each shape, with the batch size rounded up to a power of two.
+
+    A call overwrites the results of the last one of its shape.
+    """
 
     def __init__(self, forward: Callable[[Tensor], Sequence[Tensor]], device: torch.device) -> None:
         self._forward, self._device = forward, device
-        self._recordings: dict[int, _Recording] = {}
+        self._stream = torch.cuda.Stream(device)  # one for all: each gets its own workspaces
+        self._recordings: dict[tuple[int, ...], _Recording] = {}
 
     def __call__(self, batch: Tensor) -> Sequence[Tensor]:
-        count, room = len(batch), 1 << (len(batch) - 1).bit_length()
+        count = len(batch)
+        shape = (1 << (count - 1).bit_length(), *batch.shape[1:])
         with torch.cuda.device(self._device):
-            if room not in self._recordings:
-                self._recordings[room] = self._record(batch.new_zeros(room, *batch.shape[1:]))
-            graph, inputs, outputs = self._recordings[room]
+            if shape not in self._recordings:
+                self._recordings[shape] = self._record(batch.new_zeros(shape, device=self._device))
+            graph, inputs, outputs = self._recordings[shape]
             inputs[:count] = batch
             graph.replay()
         return [output[:count] for output in outputs]
 
     def _record(self, inputs: Tensor) -> _Recording:
         # Libraries choose their kernels and allocate in the first passes, which a graph forbids.
-        stream = torch.cuda.Stream()
+        stream = self._stream
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             for _ in range(_WARM_UPS):

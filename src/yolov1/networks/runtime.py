@@ -17,6 +17,7 @@ from yolov1.networks.cuda_graphs import CudaGraphs
 from yolov1.networks.devices import advice_on_memory, choose_device
 from yolov1.networks.network import Deployed
 from yolov1.networks.storage import load_network
+from yolov1.networks.stretching import stretch
 
 type Forward = Callable[[Tensor], Sequence[Tensor]]
 
@@ -32,33 +33,38 @@ class TorchRuntime:
         network, self._device = load_network(path), choose_device(device_name)
         self.spec = network.spec
         self._deployed = Deployed(network).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._batcher: Batcher[Pixels, GridPrediction] | None = None
+        self._on_card: Forward | None = None
         if self._device.type == "cuda":
             graphs = CudaGraphs(in_half(self._deployed), self._device)
-            self._batcher = Batcher(partial(_take_turn, graphs, self._device), _LARGEST_BATCH)
+            self._on_card = partial(_stretch_and_run, graphs, self.spec.input_size, self._device)
+            self._batcher = Batcher(partial(_take_turn, graphs), _LARGEST_BATCH)
+        self.stretches = self._on_card is not None and self.spec.resize == "stretch"
 
     def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction:
-        if self._batcher is None:
-            return predict_batch(self._deployed, [pixels], self._device)[0]
-        grid = self._batcher(pixels)
+        if self._on_card is None:
+            return predict_batch(self._deployed, [pixels])[0]
+        grid = self._batcher(pixels) if in_parallel else _take_turn(self._on_card, [pixels])[0]
         if not all(np.isfinite(part).all() for part in grid):
             raise DeviceError("this model overflows in half precision; use --device cpu")
         return grid
 
 
-def _take_turn(
-    forward: Forward, device: torch.device, pictures: list[Pixels]
-) -> list[GridPrediction]:
+def _stretch_and_run(
+    forward: Forward, size_px: tuple[int, int], device: torch.device, one: Tensor
+) -> Sequence[Tensor]:
+    shape = size_px[::-1]
+    return forward(one if one.shape[1:3] == shape else stretch(one[0].to(device), shape)[None])
+
+
+def _take_turn(forward: Forward, pictures: list[Pixels]) -> list[GridPrediction]:
     with _ONE_AT_A_TIME:
-        return predict_batch(forward, pictures, device)
+        return predict_batch(forward, pictures)
 
 
 @advice_on_memory()
 @torch.inference_mode()
-def predict_batch(
-    forward: Forward, pictures: Sequence[Pixels], device: torch.device
-) -> list[GridPrediction]:
-    outputs = forward(torch.from_numpy(np.stack(pictures)).to(device))
+def predict_batch(forward: Forward, pictures: Sequence[Pixels]) -> list[GridPrediction]:
+    outputs = forward(torch.from_numpy(np.stack(pictures)))
     arrays = (output.numpy(force=True) for output in outputs)
     return list(map(GridPrediction, *arrays, strict=True))
 

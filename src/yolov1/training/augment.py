@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from yolov1.core.arrays import Floats
 from yolov1.training.examples import Examples
+from yolov1.training.pasting import paste_at_once, paste_one_by_one
 from yolov1.training.placing import Augmentation, Pastes, move_boxes, plan_pastes
 
 
@@ -40,17 +40,13 @@ def make_batch(
     rng: np.random.Generator,
 ) -> Batch:
     pastes = plan_pastes(np.array(indices), examples.sizes_px, size_px, how, rng)
-    shape = (len(indices), *size_px[::-1], 3)
-    images = torch.full(shape, how.fill, dtype=torch.uint8, device=examples.device)
-    for image, source, crop, target, flipped in zip(*(c.tolist() for c in pastes), strict=True):
-        patch = examples.pixels[source][crop[1] : crop[3], crop[0] : crop[2]]
-        region = images[image, target[1] : target[3], target[0] : target[2]]
-        region.copy_(stretch(patch.flip(1) if flipped else patch, region.shape[:2]))
+    paste = paste_at_once if examples.padded else paste_one_by_one
+    images = paste([examples.pixels[source] for source in pastes.source], pastes, size_px, how.fill)
     saturation, exposure = (
         torch.from_numpy(_factors(limit, len(indices), rng)).to(examples.device, non_blocking=True)
         for limit in (how.saturation, how.exposure)
     )
-    images = recolour(images.permute(0, 3, 1, 2), saturation, exposure)
+    images = recolour(images, saturation, exposure)
     return Batch(images, _objects(examples, pastes, size_px, how, rng), pastes)
 
 
@@ -85,16 +81,3 @@ def recolour(images: Tensor, saturation: Tensor, exposure: Tensor) -> Tensor:
 def _factors(limit: float, count: int, rng: np.random.Generator) -> Floats:
     """Up to `limit`, or its inverse at even odds."""
     return (rng.uniform(1, limit, count) ** rng.choice([-1, 1], count)).astype(np.float32)
-
-
-def stretch(patch: Tensor, shape: Sequence[int]) -> Tensor:
-    """(h, w, 3) pixels to another height and width."""
-    if patch.is_cpu:  # only the CPU has a kernel for uint8, and there it is the fastest
-        planes = patch.contiguous()[None].permute(0, 3, 1, 2)
-    else:
-        planes = patch.permute(2, 0, 1)[None].to(
-            torch.float32, memory_format=torch.contiguous_format
-        )
-    planes = functional.interpolate(planes, shape, mode="bilinear", antialias=True)
-    planes = planes if patch.is_cpu else planes.round_()
-    return planes[0].permute(1, 2, 0)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from yolov1.core.arrays import Floats, Ints, Pixels
 from yolov1.core.errors import YoloError, skip
@@ -38,13 +39,23 @@ class Examples:
         self.sources: list[Source] = []
         self.pixels = Shelf(device, folder)
         """(height, width, 3), uint8."""
+        self.padded = device.type != "cpu"
+        """All to one shape, at the right and below, so that a card can work on many at once."""
+        width, height = (round(side * _SPARE_RESOLUTION) for side in size_px)
         sizes = []
-        for source, pixels in map_in_threads(lambda s: (s, _shrunk(s.image, size_px)), sources):
+        for source, pixels in map_in_threads(
+            lambda source: (source, _shrunk(source.image, width, height)), sources
+        ):
             if pixels is not None:
                 self.sources.append(source)
-                self.pixels.append(pixels)
+                self.pixels.append(_padded(pixels, width, height) if self.padded else pixels)
                 sizes.append(pixels.shape[1::-1])
         self.sizes_px: Ints = np.array(sizes)
+
+    def picture(self, index: int) -> Tensor:
+        """Without padding."""
+        width, height = self.sizes_px[index]
+        return self.pixels[index][:height, :width]
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -53,11 +64,16 @@ class Examples:
         self.pixels.close()
 
 
-def _shrunk(image: Path, size_px: tuple[int, int]) -> Pixels | None:
-    width, height = (round(side * _SPARE_RESOLUTION) for side in size_px)
+def _shrunk(image: Path, width: int, height: int) -> Pixels | None:
     try:
         pixels = read_image(image, at_least_px=max(width, height)).pixels
     except YoloError as error:
         skip(error, "left out")
         return None
     return resize(pixels, (min(width, pixels.shape[1]), min(height, pixels.shape[0])))
+
+
+def _padded(pixels: Pixels, width: int, height: int) -> Pixels:
+    """With copies of the edge, which stretching blends with the edge."""
+    below, right = height - pixels.shape[0], width - pixels.shape[1]
+    return np.pad(pixels, ((0, below), (0, right), (0, 0)), "edge")

@@ -21,6 +21,7 @@ from yolov1.training import speedups
 from yolov1.training.augment import Batch, make_batch
 from yolov1.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from yolov1.training.examples import Examples
+from yolov1.training.imitation import Imitation
 from yolov1.training.processes import Processes
 from yolov1.training.recipes import Recipe
 from yolov1.training.teacher import Teacher
@@ -50,9 +51,11 @@ class Trainer:
         schedule: Schedule,
         processes: Processes,
         teacher: Teacher | None = None,
+        imitation: Imitation | None = None,
     ) -> None:
         self.network, self.examples, self.recipe = network, examples, recipe
-        self.schedule, self.processes, self.teacher = schedule, processes, teacher
+        self.schedule, self.processes = schedule, processes
+        self._teachers = [each for each in (teacher, imitation) if each]
         self.progress = Progress(schedule.seconds)
         self._spared = network.backbone if recipe.spares_backbone else None
         if self._spared:
@@ -128,8 +131,8 @@ class Trainer:
                 with mixed_precision(batch.images.device):
                     output = self._parallel(batch.images)
                 terms = self.recipe.loss(output, batch.objects)
-                if self.teacher:
-                    terms["teacher"] = self.teacher.loss(output.hidden, batch)
+                for teacher in self._teachers:
+                    terms |= teacher.losses(output, batch)
                 (torch.stack(list(terms.values())).sum() / len(pieces)).backward()
             for name, term in terms.items():
                 self._losses[name] = self._losses.get(name, 0) + term.detach() / len(pieces)

@@ -1,12 +1,13 @@
 """Muon (Jordan et al., 2024) for convolutions. PyTorch's own takes only matrices, in bf16."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from yolov1.networks.cuda_graphs import CudaGraphs
 from yolov1.networks.devices import fast_at_bf16
 
 _MOMENTUM = 0.9
@@ -20,27 +21,39 @@ class Muon(torch.optim.Optimizer):
     def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
         # A transformer may have no convolution to train, and PyTorch refuses an empty list.
         super().__init__([{"params": []}, *groups], {"weight_decay": 0.0})
+        self._graphs: CudaGraphs | None = None
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
+        # Layers go together wherever they can: on a card, a step's time is its count of launches.
         for group in self.param_groups:
-            # Layers of one shape go together: on a card, a step's time is its count of kernels.
+            if not (weights := [weight for weight in group["params"] if weight.grad is not None]):
+                continue
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
             by_shape = defaultdict(list)
-            for weight in (weight for weight in group["params"] if weight.grad is not None):
-                by_shape[weight.shape].append(weight)
-            for weights in by_shape.values():
-                steps = torch.stack([self._momentum_step(weight) for weight in weights])
-                matrices = _orthogonalise(steps.flatten(2))
+            for weight, step in zip(weights, self._momentum_steps(weights), strict=True):
+                by_shape[weight.shape].append((weight, step))
+            for shape, pairs in by_shape.items():
+                alike, steps = zip(*pairs, strict=True)
+                matrices = self._orthogonal(torch.stack(steps).flatten(2))
                 rate = group["lr"] * _ADAM_STEP_RMS * max(matrices.shape[1:]) ** 0.5
-                for weight, step in zip(weights, matrices.reshape(steps.shape), strict=True):
-                    weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(step, alpha=rate)
+                torch._foreach_sub_(alike, matrices.reshape(-1, *shape).unbind(), alpha=rate)
 
-    def _momentum_step(self, weight: Tensor) -> Tensor:
+    def _momentum_steps(self, weights: list[Any]) -> Sequence[Tensor]:
         """Nesterov's."""
-        assert weight.grad is not None
-        if not (state := self.state[weight]):
-            state["momentum"] = torch.zeros_like(weight)
-        return weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
+        for weight in weights:
+            if not (state := self.state[weight]):
+                state["momentum"] = torch.zeros_like(weight)
+        momenta = [self.state[weight]["momentum"] for weight in weights]
+        gradients = [weight.grad for weight in weights]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        return torch._foreach_lerp(gradients, momenta, _MOMENTUM)
+
+    def _orthogonal(self, matrices: Tensor) -> Tensor:
+        if not matrices.is_cuda:
+            return _orthogonalise(matrices)
+        self._graphs = self._graphs or CudaGraphs(lambda x: [_orthogonalise(x)], matrices.device)
+        return self._graphs(matrices)[0]
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from yolov1.core.arrays import Flags, Floats, Ints
 from yolov1.core.boxes import area
 
 _SMALLEST_BOX = 0.005  # of the picture's side, as in Darknet
+_OPACITIES = (0.3, 0.7)
 _LOW, _HIGH = [0, 1, 0, 1], [2, 3, 2, 3]  # a box's corners, each shaped like a box
 
 
@@ -23,6 +24,8 @@ class Augmentation:
     """The aspect ratio changes by up to this factor."""
     mosaic: float = 0.0
     """The share of pictures that are made of four."""
+    mixup: float = 0.0
+    """The share of pictures that are blended with another."""
     flip: float = 0.0
     saturation: float = 1.0
     exposure: float = 1.0
@@ -41,6 +44,11 @@ class Pastes(NamedTuple):
     target: Ints
     """xyxy in the image's pixels."""
     flipped: Flags
+    opacity: Floats
+
+    @property
+    def images(self) -> int:
+        return int(self.image.max()) + 1
 
     def repeated(self, counts: list[int]) -> Pastes:
         columns: list[Any] = [np.repeat(column, counts, axis=0) for column in self]
@@ -54,7 +62,27 @@ def plan_pastes(
     how: Augmentation,
     rng: np.random.Generator,
 ) -> Pastes:
-    """An image for each of `sources`. Mosaics draw their other three from all `source_sizes`."""
+    """An image for each of `sources`. Mosaics and blends draw others from all `source_sizes`."""
+    under = _layer(sources, source_sizes, size_px, how, rng)
+    if not how.mixup:
+        return under
+    blended = np.flatnonzero(rng.random(len(sources)) < how.mixup)
+    others = rng.integers(len(source_sizes), size=len(blended))
+    over = _layer(others, source_sizes, size_px, how, rng)
+    shares = np.zeros(len(sources))
+    shares[blended] = rng.uniform(*_OPACITIES, len(blended))
+    under = under._replace(opacity=1 - shares[under.image])
+    over = over._replace(image=blended[over.image], opacity=shares[blended[over.image]])
+    return Pastes(*map(np.concatenate, zip(under, over, strict=True)))
+
+
+def _layer(
+    sources: Ints,
+    source_sizes: Ints,
+    size_px: tuple[int, int],
+    how: Augmentation,
+    rng: np.random.Generator,
+) -> Pastes:
     image, tiles = _tiles(len(sources), size_px, how, rng)
     source = np.concatenate(
         [sources, rng.integers(len(source_sizes), size=len(image) - len(sources))]
@@ -63,7 +91,9 @@ def plan_pastes(
     target = placed.round().clip(tiles[:, _LOW], tiles[:, _HIGH]).astype(int)
     crop = (_within(target, placed) * limits).round().clip(0, limits - [1, 1, 0, 0]).astype(int)
     crop[:, 2:] = np.maximum(crop[:, 2:], crop[:, :2] + 1)  # a picture may be a single pixel
-    return Pastes(image, source, crop, target, rng.random(len(image)) < how.flip)
+    return Pastes(
+        image, source, crop, target, rng.random(len(image)) < how.flip, np.ones(len(image))
+    )
 
 
 def move_boxes(

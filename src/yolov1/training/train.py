@@ -24,6 +24,7 @@ from yolov1.training.checkpoint import CHECKPOINT
 from yolov1.training.data import TrainingData, read_training_data
 from yolov1.training.finish import finish
 from yolov1.training.fit import Run, fit
+from yolov1.training.imitation import Imitation
 from yolov1.training.network_choice import choose_network
 from yolov1.training.processes import join_processes
 from yolov1.training.recipes import RECIPES
@@ -37,7 +38,8 @@ _VALIDATION_IMAGES = 500
 _CALIBRATION_IMAGES = 64
 _EXPORT_SECONDS = 8
 _PARAMETERS_EXPORTED_A_SECOND = 4e6
-_VALIDATION_SHARE = 0.15  # images validated for each one trained on, at a third of the cost
+# Images validated for each one trained on. Beside a card, finding and scoring boxes takes longest.
+_VALIDATION_SHARE = {"cpu": 0.15, "cuda": 0.01}
 
 
 @advice_on_memory()
@@ -72,9 +74,11 @@ def train_detector(
 
 def _train(run: Run, spec: ModelSpec, data: TrainingData) -> tuple[Network, list[Sample]]:
     """The trained network, and the pictures to check it on."""
-    if run.settings.teacher and spec.cfg:
+    settings = run.settings
+    if (settings.teacher or settings.imitate) and spec.cfg:
         raise YoloError("a teacher needs the default design, not a network of Darknet's layers")
-    teacher_network = load_teacher(run.settings.teacher) if run.settings.teacher else None
+    teacher_network = load_teacher(settings.teacher) if settings.teacher else None
+    imitation = Imitation(settings.imitate, spec, run.device) if settings.imitate else None
     torch.manual_seed(run.settings.seed)
     if run.processes.from_first((run.folder / CHECKPOINT).exists):
         network, origin = build_network(spec), "the checkpoint"
@@ -93,9 +97,12 @@ def _train(run: Run, spec: ModelSpec, data: TrainingData) -> tuple[Network, list
         network,
         sources,
         lambda: validate(network, checked, run.device) if data.val else {},
-        epochs_between=math.ceil(len(checked) / (_VALIDATION_SHARE * len(data.train))),
+        epochs_between=math.ceil(
+            len(checked) / (_VALIDATION_SHARE[run.device.type] * len(data.train))
+        ),
         seconds_after=_delivery_seconds(network, len(checked)) if run.settings.minutes else 0,
         teacher_network=teacher_network,
+        imitation=imitation,
     )
     return network, list(checked)
 
@@ -141,4 +148,6 @@ def _announce(run: Run, data: TrainingData, spec: ModelSpec, origin: str) -> Non
     say(f"recipe   {settings.recipe}, {length}, batch {settings.batch}, on {where}")
     if settings.teacher:
         say(f"teacher  {settings.teacher}")
+    if settings.imitate:
+        say(f"imitates {settings.imitate}")
     say(f"folder   {run.folder}")

@@ -39,11 +39,14 @@ def network_inputs(samples: Sequence[Sample], spec: ModelSpec) -> dict[Sample, P
 def validate(
     network: Network, inputs: dict[Sample, Pixels], device: torch.device
 ) -> dict[str, float]:
+    def forward(pixels: torch.Tensor) -> Sequence[torch.Tensor]:
+        return deployed(pixels.to(device))
+
     spec, deployed = network.spec, Deployed(network)
     samples, detections = list(inputs), []
     for batch in batched(samples, _BATCH, strict=False):
         with mixed_precision(device):
-            grids = predict_batch(deployed, [inputs[sample] for sample in batch], device)
+            grids = predict_batch(forward, [inputs[sample] for sample in batch])
         for sample, grid in zip(batch, grids, strict=True):
             detections.append(
                 select(

@@ -1,0 +1,35 @@
+"""Starting each side of a comparison in a process of its own, in the folder of the inputs."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from timing import whole_process
+
+PEER_SCRIPT = Path(__file__).with_name("peer.py").resolve()
+
+os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
+os.environ |= {"OPENVINO_TELEMETRY_OPTOUT": "1", "ORT_DISABLE_TELEMETRY": "1"}
+
+
+def run_peer(environment: Path, *arguments: object) -> Any:
+    command = [environment / "bin" / "python", PEER_SCRIPT, *map(str, arguments)]
+    run = subprocess.run(command, capture_output=True, text=True)
+    if run.returncode:
+        sys.exit(run.stderr)
+    return json.loads(run.stdout.splitlines()[-1])
+
+
+def own_epochs(size: int, batch: int, epochs: int) -> list[float]:
+    """The seconds that each epoch takes."""
+    with tempfile.TemporaryDirectory() as out:
+        options = (f"--size={size}", f"--batch={batch}", f"--epochs={epochs}")
+        whole_process(sys.executable, "-m", "yolov1", "train", "data", "--out", out, *options)
+        with Path(out, "metrics.csv").open() as file:
+            return np.diff([0, *(float(row["seconds"]) for row in csv.DictReader(file))]).tolist()
