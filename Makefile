@@ -1,15 +1,19 @@
 PYTHON ?= python$(shell cat .python-version)
 
-.PHONY: demo test
+.PHONY: demo test lint pytest
 
 demo: .venv/installed
 	.venv/bin/yolov1 demo
 
-test: .venv-dev/installed
+test: lint pytest
+
+lint: .venv-dev/installed
 	.venv-dev/bin/ruff check
 	.venv-dev/bin/ruff format --check
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
+
+pytest: .venv-dev/installed
 	.venv-dev/bin/pytest
 
 .venv/installed: pyproject.toml .python-version
