@@ -13,10 +13,11 @@ from yolov1.networks.prediction import RawGrid, decode_boxes
 from yolov1.networks.storage import load_network
 from yolov1.training.augment import Batch
 from yolov1.training.overlap import generalised_iou, iou
+from yolov1.training.probes import Probes, distance
 
 _BOX_WEIGHT = 3.0
 _TEMPERATURE = 2.0
-_WEIGHT = 1.0
+_FEATURE_WEIGHT = 6.0
 
 
 class Imitation:
@@ -33,10 +34,21 @@ class Imitation:
         self._precision = torch.bfloat16 if fast_at_bf16(device) else torch.float32
         self._network.to(device, self._precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def losses(self, raw: RawGrid, batch: Batch) -> dict[str, Tensor]:
+    def losses(self, raw: RawGrid, batch: Batch, probes: Probes) -> dict[str, Tensor]:
         with torch.no_grad():
             taught = self._network(batch.images.to(self._precision))
-        return {"imitation": _WEIGHT * imitation_loss(raw, taught, self._class_ids)}
+        distances = [
+            distance(own, _directions(seen), probes, f"imitation{level}")
+            for level, (own, seen) in enumerate(zip(raw.hidden, taught.hidden, strict=True))
+        ]
+        return {
+            "imitation": imitation_loss(raw, taught, self._class_ids),
+            "features": _FEATURE_WEIGHT * torch.stack(distances).mean(),
+        }
+
+
+def _directions(maps: Tensor) -> Tensor:
+    return functional.normalize(maps.float() - maps.mean((0, 2, 3), keepdim=True))
 
 
 def imitation_loss(raw: RawGrid, taught: RawGrid, class_ids: Tensor) -> Tensor:

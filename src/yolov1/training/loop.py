@@ -22,6 +22,7 @@ from yolov1.training.augment import Batch, make_batch
 from yolov1.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from yolov1.training.examples import Examples
 from yolov1.training.imitation import Imitation
+from yolov1.training.probes import Probes
 from yolov1.training.processes import Processes
 from yolov1.training.recipes import Recipe
 from yolov1.training.teacher import Teacher
@@ -65,7 +66,7 @@ class Trainer:
             speedups.run_strided_depthwise_in_float32(network)
         network.to(examples.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = recipe.optimisers(network)
-        self._probes = teacher.probes if teacher else {}
+        self._probes: Probes = {}
         self._parallel = processes.parallel(network)
         self._losses: dict[str, Tensor] = {}
 
@@ -132,7 +133,7 @@ class Trainer:
                     output = self._parallel(batch.images)
                 terms = self.recipe.loss(output, batch.objects)
                 for teacher in self._teachers:
-                    terms |= teacher.losses(output, batch)
+                    terms |= teacher.losses(output, batch, self._probes)
                 (torch.stack(list(terms.values())).sum() / len(pieces)).backward()
             for name, term in terms.items():
                 self._losses[name] = self._losses.get(name, 0) + term.detach() / len(pieces)

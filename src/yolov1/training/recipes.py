@@ -55,6 +55,11 @@ class Recipe:
         plain = replace(self.augmentation, mosaic=0, mixup=0)
         return self.augmentation if done < self.plain_from else plain
 
+    def for_imitation(self) -> Recipe:
+        """A teacher has the most to say about pictures unlike those that both have learned."""
+        harder = replace(self.augmentation, zoom=(0.55, 1.8), mixup=0.5)
+        return replace(self, augmentation=harder, plain_from=0.95)
+
     def input_size(self, full_px: tuple[int, int], done: float) -> tuple[int, int]:
         share = self.first_size + (1 - self.first_size) * min(1, done / _FULL_SIZE_FROM)
         width, height = (math.ceil(side * share / SIZE_STEP_PX - 0.5) or 1 for side in full_px)

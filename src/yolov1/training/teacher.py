@@ -35,7 +35,6 @@ class Teacher:
     def __init__(self, backbone: Backbone, examples: Examples, folder: Path, shown: bool) -> None:
         self._sizes_px = examples.sizes_px
         self._features = Shelf(examples.device, folder)
-        self.probes: Probes = {}
         backbone.to(examples.device).eval()
         some = range(0, len(examples), 1 + len(examples) // _PICTURES_FOR_COMPONENTS)
         mean, components = _components(torch.stack(list(_look(backbone, examples, some))))
@@ -46,14 +45,11 @@ class Teacher:
                 show(done / len(examples), "")
         backbone.cpu()
 
-    def losses(self, raw: RawGrid, batch: Batch) -> dict[str, Tensor]:
+    def losses(self, raw: RawGrid, batch: Batch, probes: Probes) -> dict[str, Tensor]:
         seen = self.features_of(batch, raw.hidden[0].shape[2:])
         distances = [
             distance(
-                own,
-                functional.interpolate(seen, own.shape[2:], mode="area"),
-                self.probes,
-                str(level),
+                own, functional.interpolate(seen, own.shape[2:], mode="area"), probes, str(level)
             )
             for level, own in enumerate(raw.hidden)
         ]
