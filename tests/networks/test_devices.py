@@ -17,6 +17,8 @@ from yolov1.networks.batcher import Batcher
 from yolov1.networks.network import Deployed, GridNetwork
 from yolov1.networks.runtime import TorchRuntime, in_half, predict_batch
 from yolov1.networks.storage import load_network
+from yolov1.training.choices import schedule_for
+from yolov1.training.settings import Settings
 
 
 def test_calls_that_arrive_during_a_batch_share_the_next():
@@ -58,6 +60,16 @@ def test_running_out_of_memory_gives_advice(shapes, tmp_path, monkeypatch):
         Detector(ASSETS / "model.safetensors", device="cpu")(CAT)
     with pytest.raises(YoloError, match="lower --batch"):
         yolov1.train(shapes, out=tmp_path / "run", epochs=1, size=64)
+
+
+def test_a_step_takes_as_many_pictures_at_once_as_the_free_memory_allows(detector, monkeypatch):
+    def at_once(free_bytes):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free_bytes, 80e9))
+        settings = Settings(batch=64, lr=0.1)
+        return schedule_for(settings, detector.spec, torch.device("cuda"), 0).images_at_once
+
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    assert 0 < at_once(1e8) < at_once(8e9) < 64 < at_once(70e9)
 
 
 @pytest.mark.usefixtures("card")

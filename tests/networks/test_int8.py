@@ -16,7 +16,7 @@ from yolov1.media.images import read_image
 from yolov1.media.resize import resize
 from yolov1.networks.int8.balancing import balance_channels
 from yolov1.networks.int8.pixel_input import fold_normalisation
-from yolov1.networks.int8.quantise import quantise
+from yolov1.networks.int8.quantise import _calibrate, quantise
 from yolov1.networks.onnx_export import to_onnx
 from yolov1.networks.storage import load_network
 
@@ -111,6 +111,20 @@ def test_dead_channels_do_not_drag_the_others_down(factor):
     model = exported(network)
     (expected,), (found,) = outputs(model, SMALL), outputs(quantise(model, [SMALL]), SMALL)
     assert np.abs(found - expected).max() < 0.05 * np.abs(expected).max()
+
+
+def test_a_heavy_network_is_calibrated_on_fewer_pictures_from_all_over(monkeypatch):
+    def note(model, pictures):
+        seen.append([pixels[0, 0, 0] for pixels in pictures])
+        return _calibrate(model, pictures)
+
+    model, seen = exported(Tangle(lambda net, x: x)), []
+    pictures = [np.full_like(SMALL, level) for level in range(64)]
+    monkeypatch.setattr("yolov1.networks.int8.quantise._calibrate", note)
+    quantise(model, pictures)
+    monkeypatch.setattr("yolov1.networks.int8.quantise._HEAVY_BYTES", 0)
+    quantise(model, pictures)
+    assert seen == [list(range(64)), list(range(0, 64, 2))]
 
 
 def test_a_graph_that_cannot_be_run_gets_a_clear_error():

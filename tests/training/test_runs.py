@@ -272,6 +272,17 @@ def test_minutes_end_a_run_whose_schedule_is_complete(shapes, tiny, tmp_path, mo
     assert json.loads((run / "run-settings.json").read_text())["settings"]["epochs"] is None
 
 
+def test_minutes_leave_time_for_what_follows_the_last_step(shapes, tiny, tmp_path, monkeypatch):
+    def note(trainer, *_):
+        raise InterruptedError(trainer.schedule.seconds)
+
+    monkeypatch.setattr(loop.Trainer, "run", note)
+    monkeypatch.setattr("yolov1.training.train._EXPORT_SECONDS", 600)
+    with pytest.raises(InterruptedError) as stop:
+        yolov1.train(shapes, out=tmp_path / "run", network=tiny, minutes=60)
+    assert 2400 < stop.value.args[0] < 3000
+
+
 def test_a_pretrained_classifier_starts_a_detector(cli, tmp_path):
     for number in range(60):
         colour = np.eye(3, dtype=int)[number % 3] * (130 + 2 * number)

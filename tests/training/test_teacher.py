@@ -69,8 +69,10 @@ def untrained_teacher(monkeypatch):
     return "test_resnet"
 
 
-def test_a_run_comes_nearer_to_its_teacher(shapes, tmp_path, untrained_teacher):
-    run = yolov1.train(shapes, out=tmp_path / "run", teacher=untrained_teacher, epochs=4, size=128)
+def test_a_run_comes_nearer_to_its_teacher(tmp_path, monkeypatch, untrained_teacher):
+    monkeypatch.setattr("yolov1.training.train._deliver", lambda *_: None)
+    data = shapes_dataset(tmp_path / "data", train=48, val=2)
+    run = yolov1.train(data, out=tmp_path / "run", teacher=untrained_teacher, epochs=4, size=128)
     first, *_, last = metrics(run)
     assert float(last["loss_teacher"]) < float(first["loss_teacher"])
 
