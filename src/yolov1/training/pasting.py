@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -60,5 +61,5 @@ def _shares(
     return functional.normalize((1 - distances).relu_(), p=1, dim=2).to(like.dtype)
 
 
-def _send(values: Floats | Ints, device: torch.device) -> Tensor:
+def _send(values: NDArray[np.number], device: torch.device) -> Tensor:
     return torch.from_numpy(values.astype(np.float32)).to(device, non_blocking=True)

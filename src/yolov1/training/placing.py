@@ -73,7 +73,8 @@ def plan_pastes(
     shares[blended] = rng.uniform(*_OPACITIES, len(blended))
     under = under._replace(opacity=1 - shares[under.image])
     over = over._replace(image=blended[over.image], opacity=shares[blended[over.image]])
-    return Pastes(*map(np.concatenate, zip(under, over, strict=True)))
+    columns: list[Any] = [np.concatenate(pair) for pair in zip(under, over, strict=True)]
+    return Pastes(*columns)
 
 
 def _layer(
