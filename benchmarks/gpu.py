@@ -25,7 +25,7 @@ TIMED_EPOCHS = slice(2, 6)  # after the kernels are chosen, and before mosaics s
 
 
 def training(peer: Path | None) -> None:
-    runs = {"yolov1": own_epochs(SIZE, BATCH, EPOCHS)}
+    runs = {"yolov1": own_epochs(SIZE, BATCH, EPOCHS, "cuda")}
     if peer:
         runs["YOLO26n"] = run_peer(peer, "train", SIZE, BATCH, EPOCHS)
     for name, seconds in runs.items():

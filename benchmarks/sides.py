@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import whole_process
 
 PEER_SCRIPT = Path(__file__).with_name("peer.py").resolve()
 
@@ -26,10 +25,11 @@ def run_peer(environment: Path, *arguments: object) -> Any:
     return json.loads(run.stdout.splitlines()[-1])
 
 
-def own_epochs(size: int, batch: int, epochs: int) -> list[float]:
+def own_epochs(size: int, batch: int, epochs: int, device: str = "cpu") -> list[float]:
     """The seconds that each epoch takes."""
     with tempfile.TemporaryDirectory() as out:
         options = (f"--size={size}", f"--batch={batch}", f"--epochs={epochs}")
-        whole_process(sys.executable, "-m", "yolov1", "train", "data", "--out", out, *options)
+        command = (sys.executable, "-m", "yolov1", "train", "data", f"--device={device}")
+        subprocess.run([*command, *options, "--out", out], check=True, stdout=sys.stderr)
         with Path(out, "metrics.csv").open() as file:
             return np.diff([0, *(float(row["seconds"]) for row in csv.DictReader(file))]).tolist()

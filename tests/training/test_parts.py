@@ -67,6 +67,11 @@ def test_recolouring_scales_saturation_and_value_in_hsv():
         np.testing.assert_allclose(after[..., 0].T, expected, atol=0.01)
 
 
+def test_black_that_was_rounded_below_zero_stays_black():
+    nearly_black = torch.full((1, 3, 1, 1), -0.125, dtype=torch.float16)
+    assert not recolour(nearly_black, torch.ones(1), torch.ones(1)).any()
+
+
 def test_pictures_are_shrunk_and_past_the_bound_wait_on_disk(red_block, tmp_path, monkeypatch):
     large = red_block._replace(image=picture(tmp_path / "large.jpg", (4000, 3000)))
     in_memory = Examples([large, red_block, large], (64, 64), CPU, tmp_path)

@@ -22,6 +22,7 @@ from yolov1.networks.stretching import stretch
 type Forward = Callable[[Tensor], Sequence[Tensor]]
 
 _LARGEST_BATCH = 32
+_LARGEST_SHRINK = 32  # the card's antialiasing runs out of shared memory at about 90
 _ONE_AT_A_TIME = threading.Lock()  # no other model may use a card while a graph is recorded
 
 
@@ -53,7 +54,10 @@ def _stretch_and_run(
     forward: Forward, size_px: tuple[int, int], device: torch.device, one: Tensor
 ) -> Sequence[Tensor]:
     shape = size_px[::-1]
-    return forward(one if one.shape[1:3] == shape else stretch(one[0].to(device), shape)[None])
+    if one.shape[1:3] == shape:
+        return forward(one)
+    card_can = max(one.shape[1:3]) <= _LARGEST_SHRINK * min(shape)
+    return forward(stretch(one[0].to(device) if card_can else one[0], shape)[None])
 
 
 def _take_turn(forward: Forward, pictures: list[Pixels]) -> list[GridPrediction]:

@@ -72,6 +72,7 @@ def _objects(
 def recolour(images: Tensor, saturation: Tensor, exposure: Tensor) -> Tensor:
     """Multiply each image's S and V in HSV, up to their limit of 1, without leaving RGB."""
     rgb = images.to(torch.float32, memory_format=torch.contiguous_format)
+    rgb.clamp_(0, 255)  # half precision can paste black as just below 0
     value, lowest = rgb.amax(1, keepdim=True), rgb.amin(1, keepdim=True)
     saturation = torch.minimum(saturation.view(-1, 1, 1, 1), value / (value - lowest + 1e-6))
     exposure = torch.minimum(exposure.view(-1, 1, 1, 1), 255 / (value + 1e-6))
