@@ -90,10 +90,11 @@ def test_explain_draws_four_panels_and_spares_its_source(cli, tmp_path):
     assert cli("explain", CAT, "--out", source).status == 1
 
 
-def test_earlier_results_inside_the_source_are_passed_over(cli, tmp_path):
+@pytest.mark.parametrize("source", [".", "**/*.jpg"])
+def test_earlier_results_inside_the_source_are_passed_over(cli, tmp_path, source):
     shutil.copy(CAT, tmp_path)
     for _ in range(2):
-        result = cli("detect", ".", "--out", "found")
+        result = cli("detect", source, "--out", "found")
     assert "Passing over 1 file" in result.err
     assert sorted(p.name for p in (tmp_path / "found").iterdir()) == ["cat-2.jpg", "cat.jpg"]
 
@@ -107,10 +108,11 @@ def test_namesakes_keep_their_own_labels(cli, tmp_path):
     assert sum(map(len, dataset.splits.values())) == 3
 
 
-def test_long_and_foreign_names_are_written(cli, tmp_path):
+@pytest.mark.parametrize("source", ["é [1]", "é [1]/*.jpg"])
+def test_long_and_foreign_names_are_written(cli, tmp_path, source):
     name = "猫" * 82 + ".jpg"
     write(tmp_path / "é [1]" / name, CAT.read_bytes())
-    assert cli("detect", "é [1]", "--out", "найдено").status == 0
+    assert cli("detect", source, "--out", "найдено").status == 0
     assert (tmp_path / "найдено" / name).exists()
 
 
@@ -134,3 +136,11 @@ def test_labels_made_in_place_stay_with_the_source_beside_a_drawn_copy(cli, tmp_
     write(tmp_path / "a" / "x.jpg", CAT.read_bytes())
     cli("detect", "a", "--out", "a", "--format", "pictures", "--format", "voc")
     assert {file.name for file in (tmp_path / "a").iterdir()} == {"x.jpg", "x-2.jpg", "x.xml"}
+
+
+@pytest.mark.parametrize("namesake", ["x.jpg", "X.png"])
+def test_labels_never_go_to_a_namesake_in_the_output_folder(cli, tmp_path, namesake):
+    write(tmp_path / "a" / "x.jpg", CAT.read_bytes())
+    write(tmp_path / "o" / namesake, ASTRONAUT.read_bytes())
+    assert cli("detect", "a", "--out", "o", "--format", "voc").status == 0
+    assert {file.name for file in (tmp_path / "o").iterdir()} == {namesake, "x-2.jpg", "x-2.xml"}

@@ -247,3 +247,16 @@ def test_masks_marked_as_crowds_are_reported_and_not_trained_on(cli, tmp_path):
 def test_check_says_when_val_is_held_out(cli, tmp_path, val):
     data = shapes_dataset(tmp_path / "d", train=5, val=val)
     assert ("held out" in cli("check", data).out) == (val == 0)
+
+
+def test_a_path_to_a_sibling_data_set_is_followed_and_a_lost_one_is_an_error(tmp_path):
+    shapes_dataset(tmp_path / "a", "yolo", train=2, val=1)
+    shapes_dataset(tmp_path / "b", "yolo", train=3, val=4)
+    config = "names: [a, b, c]\ntrain: [train, ../b/train]\nval: ../b/val\n"
+    write(tmp_path / "a" / "data.yaml", config)
+    splits = read_dataset(tmp_path / "a").splits
+    assert (len({sample.image for sample in splits["train"]}), len(splits["val"])) == (5, 4)
+    shutil.rmtree(tmp_path / "b")
+    assert any(
+        "error data.yaml" in line and "../b/train" in line for line in messages(tmp_path / "a")
+    )

@@ -306,3 +306,18 @@ def test_numbered_lists_can_be_scored_apart(tmp_path, lists, images):
         write(data / "ImageSets" / "Main" / f"{name}.txt", lines)
     scored = {name: yolov1.evaluate(data, split=name, predictions=nothing) for name in images}
     assert {name: scores.images for name, scores in scored.items()} == images
+
+
+@pytest.mark.parametrize("place", ["{kind}/{split}", "{split}/{kind}"])
+def test_a_splits_folder_of_pictures_is_scored_whole_and_copies_are_reported(cli, tmp_path, place):
+    def folder(kind, split):
+        return tmp_path / "cats" / place.format(kind=kind, split=split)
+
+    for split, name, end in (("train", "a", b""), ("val", "b", b""), ("val", "c", b"\0")):
+        write(folder("images", split) / f"{name}.jpg", CAT.read_bytes() + end)
+        write(folder("labels", split) / f"{name}.txt", "0 0.5 0.5 0.9 0.9")
+    splits = "".join(f"{split}: {folder('images', split)}\n" for split in ("train", "val"))
+    write(tmp_path / "cats" / "data.yaml", splits + "names: [cat]")
+    alone, whole = (cli("eval", data, "--json") for data in (folder("images", "val"), "cats"))
+    assert json.loads(alone.out) == json.loads(whole.out)
+    assert "1 of the 2 pictures of 'val', such as b.jpg, are also in 'train'" in whole.err

@@ -125,3 +125,11 @@ def test_a_cache_that_is_warm_damaged_or_unwritable_changes_no_result(tmp_path, 
     assert list(Detector()(CAT)) == expected
     monkeypatch.setenv("XDG_CACHE_HOME", str(entry))
     assert list(Detector()(CAT)) == expected
+
+
+def test_class_ids_and_videos_are_met_with_what_to_do_instead(detector, tmp_path):
+    for mistake in (lambda: Detector(classes=[14]), lambda: detector(CAT).only(["cat"])):
+        with pytest.raises(YoloError, match="expected a class's name"):
+            mistake()
+    with pytest.raises(YoloError, match="give a video to detect"):
+        detector(write(tmp_path / "clip.mp4", b"\0\0\0\x18ftypmp42"))

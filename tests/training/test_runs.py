@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import os
 import random
 import shutil
 import socket
@@ -97,6 +98,11 @@ def test_data_sets_join_by_class_name_and_test_is_never_read(tmp_path):
         ]
     with pytest.raises(YoloError, match="never reads the test split"):
         read_training_data([first], "test")
+
+
+def test_split_folders_given_side_by_side_are_not_all_trained_on(shapes):
+    with pytest.raises(YoloError, match="is a 'test' split"):
+        read_training_data([shapes / "test", shapes / "train"], "train")
 
 
 def test_validation_leaves_out_what_is_trained_on(tmp_path):
@@ -315,5 +321,8 @@ def test_runs_are_named_for_their_data_set_and_numbered(tmp_path, monkeypatch):
     for name in ("cells", "cells-2", "cells-3"):
         folder, _ = open_run(None, labels, Settings(), resume=False)
         assert folder == Path("runs", name)
-        folder.mkdir(parents=True)
+        write(folder / "run-settings.json", '{"settings": {}}')
     assert open_run(None, labels, Settings(), resume=True)[0] == Path("runs", "cells-3")
+    for name in ("cells-2", "cells-3"):  # as if the first had been deleted, and its name reused
+        os.utime(Path("runs", name, "run-settings.json"), (0, 0))
+    assert open_run(None, labels, Settings(), resume=True)[0] == Path("runs", "cells")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from yolov1.core.arrays import Ints
+from yolov1.core.errors import YoloError
 
 VOC_CLASSES = (
     "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow",
@@ -27,6 +28,9 @@ def match_classes(names: Sequence[str], among: Sequence[str]) -> Ints:
 
 def class_ids_called(names: Sequence[str], among: Sequence[str]) -> list[int]:
     """The indices that any of these names match. A model may have one name twice."""
+    for name in names:
+        if not isinstance(name, str):
+            raise YoloError(f"expected a class's name, such as '{among[0]}', not {name!r}")
     matched = {among[index] for index in match_classes(names, among) if index >= 0}
     return [index for index, name in enumerate(among) if name in matched]
 

@@ -14,10 +14,11 @@ from yolov1.core.model_paths import RUN_SETTINGS
 from yolov1.core.terminal import say
 from yolov1.datasets.coco import read_coco_file, read_coco_folder
 from yolov1.datasets.dataset import Dataset, Problem, Sample, warn_of
+from yolov1.datasets.duplicates import copies_among
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import by_name
 from yolov1.datasets.samples import read_sample
-from yolov1.datasets.splits import complete_splits, named_split, split_of_folder
+from yolov1.datasets.splits import complete_splits, named_split, split_given_alone
 from yolov1.datasets.voc import read_voc
 from yolov1.datasets.yolo import read_config_file, read_configured, read_unconfigured
 from yolov1.datasets.yolo_config import CONFIG_SUFFIXES
@@ -46,13 +47,24 @@ def read_for_evaluation(
     dataset = load_splits(data, layout, [split], need_images, all_classes=True)
     dataset.raise_on_errors()
     warn_of(dataset.problems)
+    if need_images and split in ("val", "test"):
+        _warn_of_repeats(dataset.splits[split], split, layout)
     if all(sample.ignored.all() for sample in dataset.splits[split]):
         raise YoloError(f"{data}: the split '{split}' has no labelled object to find")
     return dataset, split
 
 
+def _warn_of_repeats(samples: list[Sample], split: str, layout: Layout) -> None:
+    trained_on = [entry.image for entry in layout.splits.get("train", []) if entry.image.is_file()]
+    if repeats := copies_among([sample.image for sample in samples], trained_on):
+        say(
+            f"warning: {len(repeats):,} of the {len(samples):,} pictures of '{split}', such as "
+            f"{min(repeats).name}, are also in 'train': a model trained there scores too well"
+        )
+
+
 def _usual_split(path: Path, layout: Layout) -> str:
-    is_one_split = layout.val_is_held_out and split_of_folder(path.name) in ("val", "test")
+    is_one_split = layout.val_is_held_out and split_given_alone(path) in ("val", "test")
     if (is_one_split and "test" not in layout.splits) or (
         path.is_file() and layout.format == "coco"
     ):

@@ -51,6 +51,11 @@ def split_of_folder(name: str) -> str:
     return split_among([_FOLDER_DECORATION.sub("", name)])
 
 
+def split_given_alone(folder: Path) -> str:
+    """The split of a folder such as cells/val, cells/images/val or cells/val/images."""
+    return split_of_folder((folder.parent if folder.name == "images" else folder).name)
+
+
 def splits_at_end(folder: Path) -> set[str]:
     """Those that a folder such as images/val or val/images is named for."""
     return set(map(split_of_folder, folder.parts[-2:])).intersection(STANDARD)

@@ -15,7 +15,7 @@ from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import locate, pair_files
 from yolov1.datasets.split_lists import split_entries
-from yolov1.datasets.splits import STANDARD, split_name, split_of_folder, splits_at_end
+from yolov1.datasets.splits import STANDARD, split_given_alone, split_name, splits_at_end
 from yolov1.datasets.yolo_config import (
     CONFIG_SUFFIXES,
     contradiction,
@@ -66,6 +66,7 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
     layout = Layout("yolo", {}, config.names, problems)
     name_lists = list(path.parent.glob("classes.txt"))
     for split, places in config.splits.items():
+        stated_as: dict[Path, str] = {}
         for stated in [] if skip_test and split == "test" else places:
             place = _locate_split(stated, bases)
             if place is None:  # exports name all three splits, even those that they leave out
@@ -74,7 +75,10 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
                     Problem("error" if split == "train" else "warning", path, None, message)
                 )
                 continue
-            beside = _locate_split(stated.lstrip("/"), [path.parent])
+            if (other := stated_as.setdefault(place, stated)) != stated:
+                message = f"'{split}' has {other} and {stated}, but only {place} was found"
+                problems.append(Problem("error", path, None, message))
+            beside = _locate_split(stated.lstrip("./"), [path.parent])
             if beside and not beside.samefile(place):  # a copy, whose file still names the original
                 message = f"'{split}' is read from {place}, as stated, and not from {beside}"
                 problems.append(Problem("warning", path, None, message))
@@ -94,12 +98,17 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
 
 def read_unconfigured(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
     """Pictures and label texts, with at most a list of names."""
-    lists = _name_lists(files, list(filter(is_image, files)))
+    images = list(filter(is_image, files))
+    lists = _name_lists(files, images)
     names = {read_names(file) for file in lists}
     if len(names) > 1:
         raise YoloError(f"{root}: its lists of class names, such as {lists[0]}, differ")
-    if not names and split_of_folder(root.name) and (root.parent / "data.yaml").is_file():
-        config = read_config(root.parent / "data.yaml")
+    above = root.parent.parent if "images" in root.parts[-2:] else root.parent
+    homes = [home for home in (root.parent, above) if (home / "data.yaml").is_file()]
+    if not names and split_given_alone(root) and homes:
+        config = read_config(homes[0] / "data.yaml")
+        if not _label_files(files, images, with_orphans=False):
+            files = [*files, *_texts_near(images)]
         return _read_folder(root, files, config.names, skip_test, config.keypoints)
     return _read_folder(root, files, names.pop() if names else (), skip_test)
 
@@ -144,7 +153,9 @@ def _has_another_job(file: Path) -> bool:
 
 def _locate_split(stated: str, bases: Sequence[Path]) -> Path | None:
     # Roboflow writes ../train/images for a folder that lies beside the file.
-    place = locate(stated.removeprefix("../"), bases) or locate(stated, bases)
+    beside = stated.removeprefix("../")
+    is_beside = any(os.path.exists(base / beside) for base in bases)
+    place = locate(beside if is_beside else stated, bases)
     # Of /elsewhere/images/val or /elsewhere/val/images, a bare "images" is another split's too.
     if place is None or splits_at_end(Path(stated)) - splits_at_end(place):
         return None

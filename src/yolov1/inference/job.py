@@ -1,6 +1,5 @@
 """A whole `detect` command: detecting, printing, drawing and writing, all at once."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -77,9 +76,12 @@ def _inputs_apart_from(
 ) -> list[Input]:
     """An output folder inside the source holds earlier results, with boxes drawn on them."""
     inputs = list(find_inputs(source, on_error))
-    if not (out and os.path.isdir(source) and Path(source).resolve() in out.resolve().parents):
+    if not (out and inputs and (file := inputs[0].origin.file)):
         return inputs
-    inside = out.resolve().relative_to(Path(source).resolve())
+    root = file.parents[len(inputs[0].origin.name.parts) - 1].resolve()  # names start from it
+    if root not in out.resolve().parents:
+        return inputs
+    inside = out.resolve().relative_to(root)
     kept = [item for item in inputs if not item.origin.name.is_relative_to(inside)]
     if len(kept) < len(inputs):
         say(f"Passing over {count_of(len(inputs) - len(kept), 'file')} in {out}, the output folder")

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from yolov1.inference.formats import voc_xml, yolo_text
 from yolov1.inference.result import Result
 from yolov1.media.drawing import save_picture
 from yolov1.media.frames import Frame, Origin
+from yolov1.media.images import is_image
 
 if TYPE_CHECKING:
     from yolov1.media.video_writer import VideoWriter
@@ -36,6 +38,8 @@ class OutputFolder:
         on_error: Callable[[YoloError], None],
     ) -> None:
         self._folder, self._formats, self._on_error = folder, formats, on_error
+        self._writes_labels = "voc" in formats or "yolo" in formats
+        self._earlier_stems = cache(_picture_stems)
         self._claimed: set[str] = set()
         self._untried_stems: dict[Path, Iterator[str]] = {}
         self._origin: Origin | None = None
@@ -58,7 +62,8 @@ class OutputFolder:
         name = self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
         image_id, drawn = image_id_of(name), drawn if "pictures" in self._formats else None
         # Labels pair with pictures by name. Under a new name, they need a picture of that name.
-        needs_picture = name != frame.origin.name and {"voc", "yolo"} & {*self._formats}
+        is_taken = self._has_namesake(name) and not self._is_in_place(frame)
+        needs_picture = self._writes_labels and (name != frame.origin.name or is_taken)
         if frame.index is not None:
             if drawn:
                 self._add_to_video(frame, drawn)
@@ -86,11 +91,20 @@ class OutputFolder:
 
     def _write_still(self, frame: Frame, picture: Image.Image) -> Path:
         """Returns the name of the picture that the labels go with: the source, if it is here."""
-        name, source = self._name, frame.origin.file
+        name = self._name
         kept = name.suffix.lower() in _KEPT_SUFFIXES
         save_picture(picture, path := self._free_path(name if kept else _ending(name, ".jpg")))
-        in_place = source and source.resolve() == (self._folder / name).resolve()
-        return name if in_place else path.relative_to(self._folder)
+        return name if self._is_in_place(frame) else path.relative_to(self._folder)
+
+    def _is_in_place(self, frame: Frame) -> bool:
+        source = frame.origin.file
+        return source is not None and source.resolve() == (self._folder / self._name).resolve()
+
+    def _has_namesake(self, name: Path) -> bool:
+        """Whether labels of this name would belong to a picture that was here before."""
+        if not (self._writes_labels and is_image(name)):
+            return False
+        return name.stem.casefold() in self._earlier_stems(self._folder / name.parent)
 
     def _add_to_video(self, frame: Frame, drawn: Image.Image) -> None:
         assert frame.time is not None
@@ -112,7 +126,7 @@ class OutputFolder:
 
     def _free_path(self, name: Path) -> Path:
         free = name
-        while os.path.lexists(self._folder / free):
+        while os.path.lexists(self._folder / free) or self._has_namesake(free):
             free = self._claim(name)
         return self._folder / free
 
@@ -128,6 +142,10 @@ class OutputFolder:
         video, self._video = self._video, None
         if video:
             video.close()
+
+
+def _picture_stems(folder: Path) -> set[str]:
+    return {file.stem.casefold() for file in folder.glob("*") if is_image(file)}
 
 
 def _ending(name: Path, ending: str) -> Path:

@@ -22,6 +22,10 @@ type ImageLike = PathLike | Image.Image | NDArray[Any]
 
 _HEIC_SUFFIXES = {".heic", ".heif"}
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
+_VIDEO_SUFFIXES = {
+    ".3gp", ".avi", ".flv", ".gif", ".h264", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
+    ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv",
+}  # fmt: skip
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "GIF", "PPM")
 _ADDRESS = re.compile(r"(?i)(https?|rt[sm]ps?):[/\\]")  # a Path keeps only one of the slashes
 _SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
@@ -49,6 +53,10 @@ class Picture(NamedTuple):
 def is_image(path: Path) -> bool:
     suffix = path.suffix.lower()
     return suffix in _SUFFIXES or suffix in _HEIC_SUFFIXES
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in _VIDEO_SUFFIXES
 
 
 def read_size(path: Path) -> tuple[int, int]:
@@ -84,6 +92,8 @@ def _named_errors(name: object) -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError as error:
+        if is_video(Path(str(name))):
+            raise YoloError(f"{name}: give a video to detect or Detector.stream") from error
         raise YoloError(f"{name}: empty, damaged or not a picture") from error
     except Image.DecompressionBombError as error:
         raise YoloError(f"{name}: past the limit of {limits.IMAGE_PIXELS:,} pixels") from error

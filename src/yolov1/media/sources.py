@@ -13,15 +13,11 @@ from PIL import Image
 from yolov1.core.errors import YoloError, needs_extra
 from yolov1.core.files import walk_files
 from yolov1.media.frames import Frame, Origin, Still
-from yolov1.media.images import ImageLike, is_image, read_image
+from yolov1.media.images import ImageLike, is_image, is_video, read_image
 
 type Source = ImageLike | int
 type Sources = Source | Iterable[Source]
 
-_VIDEO_SUFFIXES = {
-    ".3gp", ".avi", ".flv", ".gif", ".h264", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
-    ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv",
-}  # fmt: skip
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _SECRET = re.compile(
     r"((?:pas|ps?w|token|key|secret|auth|sig|credential)[\w-]*=|\bp=)[^&;]*", re.IGNORECASE
@@ -87,9 +83,11 @@ def _inputs(source: Source, number: int) -> list[Input]:
     elif _LOGIN.match(str(path)):
         raise YoloError("an address must start with its scheme, such as rtsp://")
     elif re.search(r"[*?[]", str(path)):
-        matches = map(Path, sorted(glob.glob(str(path), recursive=True)))
+        # A folder that exists is no pattern, even with brackets in its name.
+        root = next(filter(Path.is_dir, path.parents), Path(path.anchor))
+        names = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)
+        matches = (root / name for name in sorted(names))
         files = [file for file in matches if _is_media(file) and file.is_file()]
-        root = next(parent for parent in path.parents if not re.search(r"[*?[]", str(parent)))
     else:
         raise YoloError(f"{path}: no such file or folder")
     if not files:
@@ -99,11 +97,11 @@ def _inputs(source: Source, number: int) -> list[Input]:
         Input(
             Origin(str(file), Path(*(part for part in file.parts[depth:] if part != "..")), file),
             file,
-            file.suffix.lower() in _VIDEO_SUFFIXES,
+            is_video(file),
         )
         for file in files
     ]
 
 
 def _is_media(file: Path) -> bool:
-    return is_image(file) or file.suffix.lower() in _VIDEO_SUFFIXES
+    return is_image(file) or is_video(file)

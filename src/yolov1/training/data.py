@@ -1,15 +1,17 @@
 """The pictures that a run trains and validates on, from one data set or several."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from yolov1.core.classes import match_classes, merge_classes
 from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike
 from yolov1.datasets.dataset import Dataset, Problem, Sample
-from yolov1.datasets.duplicates import content_keys, repeated_across_splits
+from yolov1.datasets.duplicates import copies_among, repeated_across_splits
 from yolov1.datasets.reading import find_layout, load_splits
-from yolov1.datasets.splits import named_split, split_name
+from yolov1.datasets.splits import named_split, split_given_alone, split_name
 from yolov1.training.examples import Source
 
 
@@ -32,6 +34,7 @@ class TrainingData:
 def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
     if split_name(split) == "test":
         raise YoloError("training never reads the test split; choose another")
+    _refuse_held_out_folders(paths)
     datasets, splits = zip(*(_read(path, split) for path in paths), strict=True)
     class_names = merge_classes(*(dataset.class_names for dataset in datasets))
     train: list[Sample] = []
@@ -48,12 +51,24 @@ def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
     problems = [problem for dataset in datasets for problem in dataset.problems]
     if set(splits) == {"train"}:
         problems += repeated_across_splits({"train": train, "val": val})
-    keys = content_keys([sample.image for sample in train + val])
-    trained_on = set(keys[: len(train)])
-    val = [s for s, key in zip(val, keys[len(train) :], strict=True) if key not in trained_on]
+    trained_on = copies_among([s.image for s in val], [s.image for s in train])
+    val = [sample for sample in val if sample.image not in trained_on]
     return TrainingData(
         class_names, train, val if any((~s.ignored).any() for s in val) else [], problems
     )
+
+
+def _refuse_held_out_folders(paths: Sequence[PathLike]) -> None:
+    """Each path is a data set to train on, so cells/* would put every split into training."""
+    folders = [Path(os.path.abspath(path)) for path in paths]
+    for path, folder in zip(paths, folders, strict=True):
+        if (split := split_given_alone(folder)) in ("val", "test") and any(
+            split_given_alone(other) == "train" for other in folders
+        ):
+            raise YoloError(
+                f"{path}: is a '{split}' split, and would be trained on; "
+                "give the folder that holds all the splits"
+            )
 
 
 def _read(path: PathLike, split: str) -> tuple[Dataset, str]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -37,12 +38,12 @@ def _default_folder(data: PathLike, resume: bool) -> Path:
     if not home.is_dir():
         home = home.parents[1 if home.parent.name.lower() == "annotations" else 0]
     runs = home.parent / "runs" if Path.cwd().is_relative_to(home.resolve()) else Path("runs")
-    latest = runs / home.name
-    for folder in (runs / name for name in numbered(home.name)):
-        if not folder.exists():
-            break
-        latest = folder
-    return latest if resume else folder
+    if resume:  # the latest need not have the highest number: a deleted run's is used again
+        own = re.compile(re.escape(home.name) + r"(-\d+)?")
+        begun = [file for file in runs.glob(f"*/{RUN_SETTINGS}") if own.fullmatch(file.parent.name)]
+        if begun:
+            return max(begun, key=lambda file: (file.stat().st_mtime_ns, file)).parent
+    return next(runs / name for name in numbered(home.name) if not (runs / name).exists())
 
 
 def _remembered_settings(path: Path, asked: Settings) -> Settings:
