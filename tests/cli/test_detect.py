@@ -144,3 +144,12 @@ def test_labels_never_go_to_a_namesake_in_the_output_folder(cli, tmp_path, names
     write(tmp_path / "o" / namesake, ASTRONAUT.read_bytes())
     assert cli("detect", "a", "--out", "o", "--format", "voc").status == 0
     assert {file.name for file in (tmp_path / "o").iterdir()} == {namesake, "x-2.jpg", "x-2.xml"}
+
+
+def test_a_copy_of_the_source_takes_its_labels_and_another_picture_does_not(cli, tmp_path):
+    for name, photo in (("a/x.jpg", CAT), ("o/x.jpg", CAT), ("b/x.jpg", ASTRONAUT)):
+        write(tmp_path / name, photo.read_bytes())
+    cli("detect", "a", "--out", "o", "--format", "voc")
+    (tmp_path / "o" / "x.jpg").unlink()
+    cli("detect", "b", "--out", "o")
+    assert {file.name for file in (tmp_path / "o").iterdir()} == {"x.xml", "x-2.jpg"}

@@ -260,3 +260,19 @@ def test_a_path_to_a_sibling_data_set_is_followed_and_a_lost_one_is_an_error(tmp
     assert any(
         "error data.yaml" in line and "../b/train" in line for line in messages(tmp_path / "a")
     )
+
+
+def test_a_stray_label_does_not_turn_a_coco_set_into_background(tmp_path):
+    shapes_dataset(tmp_path, "coco", train=3)
+    write(tmp_path / "train" / "1.xml", voc_xml([("a", (1, 1, 50, 50))], (160, 120)))
+    (message,) = messages(tmp_path)
+    assert message.startswith("error _annotations.coco.json")
+    shutil.copy(tmp_path / "train" / "1.xml", tmp_path / "train" / "2.xml")
+    assert messages(tmp_path) == []  # now it looks like what the set was converted from
+
+
+def test_an_emptied_coco_file_is_not_passed_over(tmp_path):
+    shapes_dataset(tmp_path, "coco", train=3, val=2)
+    write(tmp_path / "val" / "_annotations.coco.json", "")
+    with pytest.raises(yolov1.YoloError, match=r"_annotations\.coco\.json"):
+        read_dataset(tmp_path)

@@ -178,6 +178,8 @@ def test_files_that_count_classes_differently_are_not_combined(tmp_path):
 
     with pytest.raises(YoloError, match="count classes from 0"):
         yolov1.combine(with_ids(1, 2), with_ids(0, 1), tmp_path / "both.json")
+    with pytest.raises(YoloError, match="different class ids"):
+        yolov1.combine(with_ids(17, 64), with_ids(7, 15), tmp_path / "both.json")
     for ids in ((1, 2), (0, 1, 2), ()):
         both = yolov1.combine(with_ids(1, 2), with_ids(*ids), tmp_path / "both.json")
         assert [record["score"] for record in json.loads(both.read_text())] == (

@@ -24,7 +24,7 @@ from yolov1.core.model_paths import ASSETS
 from yolov1.training import loop
 from yolov1.training.data import read_training_data
 from yolov1.training.network_choice import choose_network
-from yolov1.training.run_folder import open_run
+from yolov1.training.run_folder import open_run, remember
 from yolov1.training.settings import Settings
 from yolov1.training.starting_weights import starting_network
 
@@ -101,8 +101,9 @@ def test_data_sets_join_by_class_name_and_test_is_never_read(tmp_path):
 
 
 def test_split_folders_given_side_by_side_are_not_all_trained_on(shapes):
-    with pytest.raises(YoloError, match="is a 'test' split"):
-        read_training_data([shapes / "test", shapes / "train"], "train")
+    for other in (shapes / "train", shapes):
+        with pytest.raises(YoloError, match="is a 'test' split"):
+            read_training_data([shapes / "test", other], "train")
 
 
 def test_validation_leaves_out_what_is_trained_on(tmp_path):
@@ -325,4 +326,7 @@ def test_runs_are_named_for_their_data_set_and_numbered(tmp_path, monkeypatch):
     assert open_run(None, labels, Settings(), resume=True)[0] == Path("runs", "cells-3")
     for name in ("cells-2", "cells-3"):  # as if the first had been deleted, and its name reused
         os.utime(Path("runs", name, "run-settings.json"), (0, 0))
+    remember(
+        Path("runs", "cells-2024"), tmp_path / "cells-2024" / "a.json", Settings(), (), [], False
+    )
     assert open_run(None, labels, Settings(), resume=True)[0] == Path("runs", "cells")

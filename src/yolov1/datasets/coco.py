@@ -1,8 +1,8 @@
 """COCO JSON, as COCO itself, CVAT, Label Studio and Roboflow lay it out."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from yolov1.datasets.splits import (
 _Subfolders = Callable[[Path], list[Path]]
 
 _OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_")
+_USUAL_NAME = re.compile(r"coco|^instances_")
 _USUAL_CROWD_SHARE = 0.1  # at the most; COCO's own is a hundredth
 
 
@@ -62,6 +63,21 @@ def _labels(entry: Entry) -> set[Label] | None:
         return None
 
 
+def unread_coco_files(
+    root: Path, files: Sequence[Path], bare: Collection[Path], skip_test: bool
+) -> list[Path]:
+    """Those that mostly label `bare` pictures, for which another format has no label file."""
+    try:
+        layout = read_coco_folder(root, files, skip_test) if bare else None
+    except YoloError:  # it need not be sound, as long as it is not the data set's
+        return []
+    balance = Counter[Path | None]()
+    for entry in layout.entries if layout else []:
+        if _labels(entry):
+            balance[entry.label_file] += 1 if entry.image in bare else -1
+    return [file for file in +balance if file]
+
+
 def read_coco_file(file: Path) -> Layout:
     if not _is_coco(content := read_json(file)):
         raise YoloError(f"{file}: not COCO labels, which have 'images' and 'categories'")
@@ -72,7 +88,8 @@ def read_coco_file(file: Path) -> Layout:
 
 def _may_be_coco(file: Path) -> bool:
     """Another tool's JSON is not parsed, so that its faults do not stop a data set."""
-    return b'"images"' in read_bytes(file, limits.JSON_FILE_BYTES)
+    content = read_bytes(file, limits.JSON_FILE_BYTES)
+    return b'"images"' in content or (not content.strip() and bool(_USUAL_NAME.search(file.name)))
 
 
 def _is_coco(content: object) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from yolov1.core.arrays import Ints
+from yolov1.core.arrays import Floats, Ints
 from yolov1.core.classes import class_key
 from yolov1.core.errors import YoloError
 from yolov1.evaluation.results_file import Results, plain_id
@@ -15,6 +15,8 @@ from yolov1.evaluation.tables import Found, overlapping
 DEFAULT_WEIGHT = 0.25
 
 _AGREEMENT_IOU = 0.5
+_SUREST_BOXES = 2000
+_LEAST_SHARE_ALIKE = 0.25
 
 
 def rescore(other: Results, yolo: Results, weight: float = DEFAULT_WEIGHT) -> list[dict[str, Any]]:
@@ -25,26 +27,41 @@ def rescore(other: Results, yolo: Results, weight: float = DEFAULT_WEIGHT) -> li
     """
     images = _shared_ids(other, yolo, "file_name", "image_id", _picture_key(other, yolo))
     classes = _shared_ids(other, yolo, "category_name", "category_id", class_key)
-    _check_counting(other, yolo)
     if len(other.records) and len(yolo.records) and not np.isin(*images).any():
         raise YoloError(f"{other.path} and {yolo.path} have no picture in common")
     theirs, ours = (
         Found(images[n], r.xyxy, classes[n], r.scores) for n, r in enumerate((other, yolo))
     )
-    left, right, overlap = overlapping(theirs, ours, _AGREEMENT_IOU)
-    agreement = np.zeros(len(theirs))
-    np.maximum.at(agreement, left, overlap * ours.scores[right])
-    scores = (theirs.scores + weight * agreement) / (1 + weight)
+    if not (other.column("category_name") and yolo.column("category_name")):
+        _check_counting(other, yolo)
+        if _same_boxes_have_other_ids(theirs, ours):
+            raise YoloError(
+                f"{other.path} and {yolo.path} give the same objects different class ids; "
+                "give each result a 'category_name'"
+            )
+    scores = (theirs.scores + weight * _agreement(theirs, ours)) / (1 + weight)
     return [
         {**record, "score": score}
         for record, score in zip(other.records, scores.tolist(), strict=True)
     ]
 
 
+def _agreement(theirs: Found, ours: Found, same_class: bool = True) -> Floats:
+    left, right, overlap = overlapping(theirs, ours, _AGREEMENT_IOU, same_class=same_class)
+    agreement = np.zeros(len(theirs))
+    np.maximum.at(agreement, left, overlap * ours.scores[right])
+    return agreement
+
+
+def _same_boxes_have_other_ids(theirs: Found, ours: Found) -> bool:
+    """As when one file has COCO's ids and the other VOC's."""
+    surest = theirs[np.argsort(-theirs.scores)[:_SUREST_BOXES]]
+    by_class, by_place = _agreement(surest, ours), _agreement(surest, ours, same_class=False)
+    return bool(surest.scores @ by_class < _LEAST_SHARE_ALIKE * surest.scores @ by_place)
+
+
 def _check_counting(*files: Results) -> None:
     """Both ends of the ids must be shifted, since a detector may just never have found class 0."""
-    if all(results.column("category_name") for results in files):
-        return
     columns = (map(plain_id, results.required("category_id")[0]) for results in files)
     lower, upper = sorted(sorted(n for n in ids if isinstance(n, int | float)) for ids in columns)
     if lower and lower[0] == 0 < upper[0] and lower[-1] < upper[-1]:

@@ -1,5 +1,6 @@
 """Writing results into a folder, without ever replacing a file that is there."""
 
+import filecmp
 import json
 import os
 from collections.abc import Callable, Collection, Iterator
@@ -38,8 +39,8 @@ class OutputFolder:
         on_error: Callable[[YoloError], None],
     ) -> None:
         self._folder, self._formats, self._on_error = folder, formats, on_error
-        self._writes_labels = "voc" in formats or "yolo" in formats
-        self._earlier_stems = cache(_picture_stems)
+        self._label_formats = {"voc", "yolo"} & {*formats}
+        self._earlier_stems = cache(_stems)
         self._claimed: set[str] = set()
         self._untried_stems: dict[Path, Iterator[str]] = {}
         self._origin: Origin | None = None
@@ -62,20 +63,21 @@ class OutputFolder:
         name = self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
         image_id, drawn = image_id_of(name), drawn if "pictures" in self._formats else None
         # Labels pair with pictures by name. Under a new name, they need a picture of that name.
-        is_taken = self._has_namesake(name) and not self._is_in_place(frame)
-        needs_picture = self._writes_labels and (name != frame.origin.name or is_taken)
+        needs_picture = self._label_formats and (
+            name != frame.origin.name
+            or (self._has_namesake(name, is_image) and not self._is_in_place(frame))
+        )
+        has_picture = True
         if frame.index is not None:
             if drawn:
                 self._add_to_video(frame, drawn)
-            if needs_picture and self._is_free(name):
+            if needs_picture and (has_picture := self._is_free(name)):
                 save_picture(Image.fromarray(frame.pixels), self._folder / name)
         elif drawn or needs_picture:
             name = self._write_still(frame, drawn or Image.fromarray(frame.pixels))
 
-        if "voc" in self._formats and self._is_free(labels := _ending(name, ".xml")):
-            write_file(self._folder / labels, voc_xml(found, name))
-        if "yolo" in self._formats and self._is_free(labels := _ending(name, ".txt")):
-            write_file(self._folder / labels, yolo_text(found))
+        if has_picture:
+            self._write_labels(name, found)
         if self._results:
             file_name = Path(frame.source if frame.index is None else name).as_posix()
             for item in found:
@@ -89,6 +91,12 @@ class OutputFolder:
             if self._results:
                 stack.enter_context(self._results).write("\n]\n")
 
+    def _write_labels(self, name: Path, found: Result) -> None:
+        if "voc" in self._formats and self._is_free(labels := _ending(name, ".xml")):
+            write_file(self._folder / labels, voc_xml(found, name))
+        if "yolo" in self._formats and self._is_free(labels := _ending(name, ".txt")):
+            write_file(self._folder / labels, yolo_text(found))
+
     def _write_still(self, frame: Frame, picture: Image.Image) -> Path:
         """Returns the name of the picture that the labels go with: the source, if it is here."""
         name = self._name
@@ -97,14 +105,13 @@ class OutputFolder:
         return name if self._is_in_place(frame) else path.relative_to(self._folder)
 
     def _is_in_place(self, frame: Frame) -> bool:
-        source = frame.origin.file
-        return source is not None and source.resolve() == (self._folder / self._name).resolve()
+        """Whether the source, or a copy of it, lies where its labels go."""
+        source, twin = frame.origin.file, self._folder / self._name
+        return source is not None and twin.is_file() and filecmp.cmp(source, twin)
 
-    def _has_namesake(self, name: Path) -> bool:
-        """Whether labels of this name would belong to a picture that was here before."""
-        if not (self._writes_labels and is_image(name)):
-            return False
-        return name.stem.casefold() in self._earlier_stems(self._folder / name.parent)
+    def _has_namesake(self, name: Path, is_kind: Callable[[Path], bool]) -> bool:
+        """Whether a file of this kind had this stem before the job began."""
+        return name.stem.casefold() in self._earlier_stems(self._folder / name.parent, is_kind)
 
     def _add_to_video(self, frame: Frame, drawn: Image.Image) -> None:
         assert frame.time is not None
@@ -126,7 +133,9 @@ class OutputFolder:
 
     def _free_path(self, name: Path) -> Path:
         free = name
-        while os.path.lexists(self._folder / free) or self._has_namesake(free):
+        while os.path.lexists(self._folder / free) or (
+            is_image(free) and self._has_namesake(free, _pairs_by_stem)
+        ):
             free = self._claim(name)
         return self._folder / free
 
@@ -144,8 +153,12 @@ class OutputFolder:
             video.close()
 
 
-def _picture_stems(folder: Path) -> set[str]:
-    return {file.stem.casefold() for file in folder.glob("*") if is_image(file)}
+def _stems(folder: Path, is_kind: Callable[[Path], bool]) -> set[str]:
+    return {file.stem.casefold() for file in folder.glob("*") if is_kind(file)}
+
+
+def _pairs_by_stem(file: Path) -> bool:
+    return is_image(file) or file.suffix.lower() in (".txt", ".xml")
 
 
 def _ending(name: Path, ending: str) -> Path:

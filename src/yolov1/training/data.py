@@ -17,6 +17,8 @@ from yolov1.training.examples import Source
 
 @dataclass(frozen=True)
 class TrainingData:
+    path: PathLike
+    """The first data set's."""
     class_names: tuple[str, ...]
     train: list[Sample]
     val: list[Sample]
@@ -54,7 +56,7 @@ def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
     trained_on = copies_among([s.image for s in val], [s.image for s in train])
     val = [sample for sample in val if sample.image not in trained_on]
     return TrainingData(
-        class_names, train, val if any((~s.ignored).any() for s in val) else [], problems
+        paths[0], class_names, train, val if any((~s.ignored).any() for s in val) else [], problems
     )
 
 
@@ -63,7 +65,7 @@ def _refuse_held_out_folders(paths: Sequence[PathLike]) -> None:
     folders = [Path(os.path.abspath(path)) for path in paths]
     for path, folder in zip(paths, folders, strict=True):
         if (split := split_given_alone(folder)) in ("val", "test") and any(
-            split_given_alone(other) == "train" for other in folders
+            split_given_alone(other) == "train" or other in folder.parents for other in folders
         ):
             raise YoloError(
                 f"{path}: is a '{split}' split, and would be trained on; "

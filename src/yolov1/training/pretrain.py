@@ -59,7 +59,7 @@ def train_classifier(
         torch.manual_seed(settings.seed)
         network = DarknetNetwork(replace(spec, classifier=True))
         if processes.is_first:
-            remember(folder, settings, class_names, train, resume)
+            remember(folder, root, settings, class_names, train, resume)
             say(f"{len(train):,} pictures to train on, {len(val):,} to validate on")
         run = Run(folder, settings, CLASSIFIER, device, processes, started, resume)
         with closing(

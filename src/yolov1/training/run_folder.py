@@ -33,17 +33,27 @@ def open_run(
     return folder, _remembered_settings(folder / RUN_SETTINGS, asked) if is_run else asked
 
 
+def _home(data: PathLike) -> Path:
+    """The data set's folder, which names its runs."""
+    path = Path(os.path.abspath(data))
+    if path.is_dir():
+        return path
+    return path.parents[1 if path.parent.name.lower() == "annotations" else 0]
+
+
 def _default_folder(data: PathLike, resume: bool) -> Path:
-    home = Path(os.path.abspath(data))
-    if not home.is_dir():
-        home = home.parents[1 if home.parent.name.lower() == "annotations" else 0]
+    home = _home(data)
     runs = home.parent / "runs" if Path.cwd().is_relative_to(home.resolve()) else Path("runs")
-    if resume:  # the latest need not have the highest number: a deleted run's is used again
-        own = re.compile(re.escape(home.name) + r"(-\d+)?")
-        begun = [file for file in runs.glob(f"*/{RUN_SETTINGS}") if own.fullmatch(file.parent.name)]
-        if begun:
-            return max(begun, key=lambda file: (file.stat().st_mtime_ns, file)).parent
+    # The latest run need not have the highest number: a deleted run's is used again.
+    if resume and (begun := [f for f in runs.glob(f"*/{RUN_SETTINGS}") if _is_of(f, home.name)]):
+        return max(begun, key=lambda file: (file.stat().st_mtime_ns, file)).parent
     return next(runs / name for name in numbered(home.name) if not (runs / name).exists())
+
+
+def _is_of(settings_file: Path, data_set: str) -> bool:
+    """runs/cells-2 may be the second run on cells, or the first on cells-2."""
+    is_named = re.fullmatch(re.escape(data_set) + r"(-\d+)?", settings_file.parent.name)
+    return bool(is_named) and read_json(settings_file).get("data_set", data_set) == data_set
 
 
 def _remembered_settings(path: Path, asked: Settings) -> Settings:
@@ -63,6 +73,7 @@ def _remembered_settings(path: Path, asked: Settings) -> Settings:
 
 def remember(
     folder: Path,
+    data: PathLike,
     settings: Settings,
     class_names: tuple[str, ...],
     sources: Iterable[Source],
@@ -74,7 +85,11 @@ def remember(
         digest.update(os.fsencode(image.name) + xyxy.tobytes() + class_ids.tobytes())
     path = folder / RUN_SETTINGS
     if not path.exists():
-        record = {"settings": asdict(settings), "labels_sha256": digest.hexdigest()}
+        record = {
+            "data_set": _home(data).name,
+            "settings": asdict(settings),
+            "labels_sha256": digest.hexdigest(),
+        }
         write_file(path, json.dumps(record, indent=2) + "\n", durable=True)
     elif not resume:
         raise YoloError(f"{folder}: another run has just begun there; start this one again")

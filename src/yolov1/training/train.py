@@ -90,7 +90,7 @@ def _train(run: Run, spec: ModelSpec, data: TrainingData) -> tuple[Network, list
         raise YoloError("none of the validation pictures can be read")
     sources = data.sources(run.recipe.trains_on_difficult)
     if run.processes.is_first:
-        remember(run.folder, run.settings, data.class_names, sources, run.resume)
+        remember(run.folder, data.path, run.settings, data.class_names, sources, run.resume)
         _announce(run, data, spec, origin)
     fit(
         run,
