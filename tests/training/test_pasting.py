@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -17,7 +15,7 @@ def cat_on(device, folder):
     return Examples([source], (400, 400), torch.device(device), folder)
 
 
-@pytest.mark.parametrize("how", [replace(DEFAULT.augmentation, mixup=0.5), PAPER.augmentation])
+@pytest.mark.parametrize("how", [DEFAULT.augmentation, PAPER.augmentation])
 @pytest.mark.parametrize("size_px", [(96, 64), (512, 480)])
 def test_matrix_products_paste_as_pytorchs_resizing_does(tmp_path, how, size_px):
     examples, rng = cat_on("cpu", tmp_path), np.random.default_rng(0)

@@ -42,10 +42,6 @@ def train(
         str | None,
         Option(metavar="NAME", help="Also learn this timm network's features. For long runs."),
     ] = None,
-    imitate: Annotated[
-        Path | None,
-        Option(metavar="M", help="Also learn this more accurate model's predictions. For a card."),
-    ] = None,
     split: Annotated[
         str | None, Option(metavar="NAME", help="The split to train on. [default: train]")
     ] = None,
@@ -79,7 +75,6 @@ def train(
             recipe=recipe and recipe.value,
             init=init,
             teacher=teacher,
-            imitate=imitate,
             split=split,
             seed=seed,
             size=size,

@@ -43,8 +43,6 @@ def complete(
 def adapt(recipe: Recipe, settings: Settings, images: int) -> Recipe:
     if not settings.augment:
         return replace(recipe, augmentation=Augmentation(), first_size=1.0)
-    if settings.imitate:
-        recipe = recipe.for_imitation()
     return recipe if images >= _SMALL_PICTURES_FROM else replace(recipe, first_size=1.0)
 
 

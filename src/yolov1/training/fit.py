@@ -14,7 +14,6 @@ from yolov1.networks.network import Network
 from yolov1.training import choices, records
 from yolov1.training.checkpoint import CHECKPOINT, Progress
 from yolov1.training.examples import Examples, Source
-from yolov1.training.imitation import Imitation
 from yolov1.training.loop import Trainer
 from yolov1.training.processes import Processes
 from yolov1.training.recipes import Recipe
@@ -44,7 +43,6 @@ def fit(
     epochs_between: int = 1,
     seconds_after: float = 0.0,
     teacher_network: Backbone | None = None,
-    imitation: Imitation | None = None,
 ) -> None:
     """Train `network`, and leave `seconds_after` of a timed run for the caller."""
     spec, first = network.spec, run.processes.is_first
@@ -69,9 +67,7 @@ def fit(
             lambda: time.monotonic() - run.started + seconds_after
         )
         schedule = choices.schedule_for(run.settings, spec, run.device, other_seconds)
-        trainer = Trainer(
-            network, examples, run.recipe, schedule, run.processes, teacher, imitation
-        )
+        trainer = Trainer(network, examples, run.recipe, schedule, run.processes, teacher)
         if first and not spec.classifier:
             images, objects, _ = trainer.batches(0)[0]
             records.picture_batch(images, objects, spec.class_names, run.folder / "batch.jpg")

@@ -21,8 +21,6 @@ from yolov1.training import speedups
 from yolov1.training.augment import Batch, make_batch
 from yolov1.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from yolov1.training.examples import Examples
-from yolov1.training.imitation import Imitation
-from yolov1.training.probes import Probes
 from yolov1.training.processes import Processes
 from yolov1.training.recipes import Recipe
 from yolov1.training.teacher import Teacher
@@ -52,11 +50,9 @@ class Trainer:
         schedule: Schedule,
         processes: Processes,
         teacher: Teacher | None = None,
-        imitation: Imitation | None = None,
     ) -> None:
         self.network, self.examples, self.recipe = network, examples, recipe
-        self.schedule, self.processes = schedule, processes
-        self._teachers = [each for each in (teacher, imitation) if each]
+        self.schedule, self.processes, self.teacher = schedule, processes, teacher
         self.progress = Progress(schedule.seconds)
         self._spared = network.backbone if recipe.spares_backbone else None
         if self._spared:
@@ -66,7 +62,7 @@ class Trainer:
             speedups.run_strided_depthwise_in_float32(network)
         network.to(examples.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = recipe.optimisers(network)
-        self._probes: Probes = {}
+        self._probes = teacher.probes if teacher else {}
         self._parallel = processes.parallel(network)
         self._losses: dict[str, Tensor] = {}
 
@@ -132,8 +128,8 @@ class Trainer:
                 with mixed_precision(batch.images.device):
                     output = self._parallel(batch.images)
                 terms = self.recipe.loss(output, batch.objects)
-                for teacher in self._teachers:
-                    terms |= teacher.losses(output, batch, self._probes)
+                if self.teacher:
+                    terms["teacher"] = self.teacher.loss(output.hidden, batch)
                 (torch.stack(list(terms.values())).sum() / len(pieces)).backward()
             for name, term in terms.items():
                 self._losses[name] = self._losses.get(name, 0) + term.detach() / len(pieces)

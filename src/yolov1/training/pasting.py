@@ -19,11 +19,10 @@ def paste_one_by_one(
     """(N, 3, H, W) from a (h, w, 3) source for each paste. It does the least arithmetic."""
     images = sources[0].new_full((pastes.images, *size_px[::-1], 3), fill)
     columns = (column.tolist() for column in pastes)
-    for source, image, _, crop, target, flipped, opacity in zip(sources, *columns, strict=True):
+    for source, image, _, crop, target, flipped in zip(sources, *columns, strict=True):
         patch = source[crop[1] : crop[3], crop[0] : crop[2]]
         region = images[image, target[1] : target[3], target[0] : target[2]]
-        patch = stretch(patch.flip(1) if flipped else patch, region.shape[:2])
-        region.copy_(patch if opacity == 1 else (region + opacity * (patch.float() - fill)).round())
+        region.copy_(stretch(patch.flip(1) if flipped else patch, region.shape[:2]))
     return images.permute(0, 3, 1, 2)
 
 
@@ -42,9 +41,8 @@ def paste_at_once(
     across = _shares(crop[:, 0::2], width, pastes.target[:, 0::2], size_px[0], planes)
     down = _shares(crop[:, 1::2], height, pastes.target[:, 1::2], size_px[1], planes)
     layers = down @ (planes.flatten(1, 2) @ across.mT).view(count, height, -1)
-    image, opacity = (_send(column, planes.device) for column in (pastes.image, pastes.opacity))
-    owners = torch.arange(pastes.images, device=planes.device)[:, None] == image
-    images = (owners * opacity).to(precision) @ layers.flatten(1)
+    owners = _send(np.arange(pastes.images)[:, None] == pastes.image, planes.device)
+    images = owners.to(precision) @ layers.flatten(1)
     return images.add_(fill).view(-1, size_px[1], channels, size_px[0]).transpose(1, 2)
 
 
@@ -61,5 +59,5 @@ def _shares(
     return functional.normalize((1 - distances).relu_(), p=1, dim=2).to(like.dtype)
 
 
-def _send(values: NDArray[np.number], device: torch.device) -> Tensor:
+def _send(values: NDArray[np.number | np.bool], device: torch.device) -> Tensor:
     return torch.from_numpy(values.astype(np.float32)).to(device, non_blocking=True)

@@ -9,7 +9,6 @@ from yolov1.core.arrays import Flags, Floats, Ints
 from yolov1.core.boxes import area
 
 _SMALLEST_BOX = 0.005  # of the picture's side, as in Darknet
-_OPACITIES = (0.3, 0.7)
 _LOW, _HIGH = [0, 1, 0, 1], [2, 3, 2, 3]  # a box's corners, each shaped like a box
 
 
@@ -24,8 +23,6 @@ class Augmentation:
     """The aspect ratio changes by up to this factor."""
     mosaic: float = 0.0
     """The share of pictures that are made of four."""
-    mixup: float = 0.0
-    """The share of pictures that are blended with another."""
     flip: float = 0.0
     saturation: float = 1.0
     exposure: float = 1.0
@@ -44,7 +41,6 @@ class Pastes(NamedTuple):
     target: Ints
     """xyxy in the image's pixels."""
     flipped: Flags
-    opacity: Floats
 
     @property
     def images(self) -> int:
@@ -62,28 +58,7 @@ def plan_pastes(
     how: Augmentation,
     rng: np.random.Generator,
 ) -> Pastes:
-    """An image for each of `sources`. Mosaics and blends draw others from all `source_sizes`."""
-    under = _layer(sources, source_sizes, size_px, how, rng)
-    if not how.mixup:
-        return under
-    blended = np.flatnonzero(rng.random(len(sources)) < how.mixup)
-    others = rng.integers(len(source_sizes), size=len(blended))
-    over = _layer(others, source_sizes, size_px, how, rng)
-    shares = np.zeros(len(sources))
-    shares[blended] = rng.uniform(*_OPACITIES, len(blended))
-    under = under._replace(opacity=1 - shares[under.image])
-    over = over._replace(image=blended[over.image], opacity=shares[blended[over.image]])
-    columns: list[Any] = [np.concatenate(pair) for pair in zip(under, over, strict=True)]
-    return Pastes(*columns)
-
-
-def _layer(
-    sources: Ints,
-    source_sizes: Ints,
-    size_px: tuple[int, int],
-    how: Augmentation,
-    rng: np.random.Generator,
-) -> Pastes:
+    """An image for each of `sources`. Mosaics draw their other three from all `source_sizes`."""
     image, tiles = _tiles(len(sources), size_px, how, rng)
     source = np.concatenate(
         [sources, rng.integers(len(source_sizes), size=len(image) - len(sources))]
@@ -92,9 +67,7 @@ def _layer(
     target = placed.round().clip(tiles[:, _LOW], tiles[:, _HIGH]).astype(int)
     crop = (_within(target, placed) * limits).round().clip(0, limits - [1, 1, 0, 0]).astype(int)
     crop[:, 2:] = np.maximum(crop[:, 2:], crop[:, :2] + 1)  # a picture may be a single pixel
-    return Pastes(
-        image, source, crop, target, rng.random(len(image)) < how.flip, np.ones(len(image))
-    )
+    return Pastes(image, source, crop, target, rng.random(len(image)) < how.flip)
 
 
 def move_boxes(

@@ -19,6 +19,7 @@ from yolov1.training.placing import Augmentation
 
 SIZE_STEP_PX = 32
 
+_MOSAIC_UNTIL = 0.85  # the run ends on pictures like those that the model will meet
 _FULL_SIZE_FROM = 0.7
 _OUTPUT_LAYERS = ("neck.boxes.", "neck.confidences.", "neck.classes.")
 
@@ -44,21 +45,13 @@ class Recipe:
     """Its slow layers are frozen, and its batch norm keeps the statistics that it came with."""
     first_size: float = 1.0
     """Pictures start at this share of the input size, where steps are cheaper, and grow."""
-    plain_from: float = 0.85
-    """The run ends on pictures like those that the model will meet: no mosaics or blends."""
     full_vote: int = 0
     soft_iou: float | None = None
     voting_rules: int = 1
     """These as in `ModelSpec`. The paper's loss gives an object one box, with none to vote with."""
 
     def augmentation_at(self, done: float) -> Augmentation:
-        plain = replace(self.augmentation, mosaic=0, mixup=0)
-        return self.augmentation if done < self.plain_from else plain
-
-    def for_imitation(self) -> Recipe:
-        """A teacher has the most to say about pictures unlike those that both have learned."""
-        harder = replace(self.augmentation, zoom=(0.55, 1.8), mixup=0.5)
-        return replace(self, augmentation=harder, plain_from=0.95)
+        return self.augmentation if done < _MOSAIC_UNTIL else replace(self.augmentation, mosaic=0)
 
     def input_size(self, full_px: tuple[int, int], done: float) -> tuple[int, int]:
         share = self.first_size + (1 - self.first_size) * min(1, done / _FULL_SIZE_FROM)

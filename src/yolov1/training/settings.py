@@ -20,8 +20,6 @@ class Settings:
     """A model, a classifier from `pretrain` or Darknet `.weights` to start from."""
     teacher: str | None = None
     """The timm name of a pretrained network whose features the detector also learns."""
-    imitate: str | None = None
-    """A more accurate model, whose predictions the detector also learns."""
     split: str | None = None
     seed: int | None = None
     size: int | None = None

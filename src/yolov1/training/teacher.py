@@ -16,7 +16,6 @@ from torch.nn import functional
 from yolov1.core.terminal import progress_bar
 from yolov1.networks.backbone import Backbone
 from yolov1.networks.devices import mixed_precision
-from yolov1.networks.prediction import RawGrid
 from yolov1.networks.stretching import stretch
 from yolov1.training.augment import Batch
 from yolov1.training.examples import Examples
@@ -35,6 +34,7 @@ class Teacher:
     def __init__(self, backbone: Backbone, examples: Examples, folder: Path, shown: bool) -> None:
         self._sizes_px = examples.sizes_px
         self._features = Shelf(examples.device, folder)
+        self.probes: Probes = {}
         backbone.to(examples.device).eval()
         some = range(0, len(examples), 1 + len(examples) // _PICTURES_FOR_COMPONENTS)
         mean, components = _components(torch.stack(list(_look(backbone, examples, some))))
@@ -45,15 +45,19 @@ class Teacher:
                 show(done / len(examples), "")
         backbone.cpu()
 
-    def losses(self, raw: RawGrid, batch: Batch, probes: Probes) -> dict[str, Tensor]:
-        seen = self.features_of(batch, raw.hidden[0].shape[2:])
+    def loss(self, hidden: Sequence[Tensor], batch: Batch) -> Tensor:
+        """`hidden` holds the student's maps, (N, C, H, W), finest first."""
+        seen = self.features_of(batch, hidden[0].shape[2:])
         distances = [
             distance(
-                own, functional.interpolate(seen, own.shape[2:], mode="area"), probes, str(level)
+                own,
+                functional.interpolate(seen, own.shape[2:], mode="area"),
+                self.probes,
+                str(level),
             )
-            for level, own in enumerate(raw.hidden)
+            for level, own in enumerate(hidden)
         ]
-        return {"teacher": _WEIGHT * torch.stack(distances).mean()}
+        return _WEIGHT * torch.stack(distances).mean()
 
     def features_of(self, batch: Batch, shape: Sequence[int]) -> Tensor:
         """(N, components, rows, columns), pasted as the pixels were; 0 where no picture lies."""

@@ -24,7 +24,6 @@ from yolov1.training.checkpoint import CHECKPOINT
 from yolov1.training.data import TrainingData, read_training_data
 from yolov1.training.finish import finish
 from yolov1.training.fit import Run, fit
-from yolov1.training.imitation import Imitation
 from yolov1.training.network_choice import choose_network
 from yolov1.training.processes import join_processes
 from yolov1.training.recipes import RECIPES
@@ -74,11 +73,9 @@ def train_detector(
 
 def _train(run: Run, spec: ModelSpec, data: TrainingData) -> tuple[Network, list[Sample]]:
     """The trained network, and the pictures to check it on."""
-    settings = run.settings
-    if (settings.teacher or settings.imitate) and spec.cfg:
+    if run.settings.teacher and spec.cfg:
         raise YoloError("a teacher needs the default design, not a network of Darknet's layers")
-    teacher_network = load_teacher(settings.teacher) if settings.teacher else None
-    imitation = Imitation(settings.imitate, spec, run.device) if settings.imitate else None
+    teacher_network = load_teacher(run.settings.teacher) if run.settings.teacher else None
     torch.manual_seed(run.settings.seed)
     if run.processes.from_first((run.folder / CHECKPOINT).exists):
         network, origin = build_network(spec), "the checkpoint"
@@ -102,7 +99,6 @@ def _train(run: Run, spec: ModelSpec, data: TrainingData) -> tuple[Network, list
         ),
         seconds_after=_delivery_seconds(network, len(checked)) if run.settings.minutes else 0,
         teacher_network=teacher_network,
-        imitation=imitation,
     )
     return network, list(checked)
 
@@ -148,6 +144,4 @@ def _announce(run: Run, data: TrainingData, spec: ModelSpec, origin: str) -> Non
     say(f"recipe   {settings.recipe}, {length}, batch {settings.batch}, on {where}")
     if settings.teacher:
         say(f"teacher  {settings.teacher}")
-    if settings.imitate:
-        say(f"imitates {settings.imitate}")
     say(f"folder   {run.folder}")
