@@ -3,7 +3,6 @@
 python benchmarks/gpu.py VOC2007 --peer .venv-peer --work /tmp/yolov1-gpu-benchmark
 """
 
-import argparse
 import os
 import statistics
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import inputs
 import torch
-from sides import own_epochs, run_peer
+from sides import own_epochs, read_arguments, run_peer
 from timing import median_ms
 
 import yolov1
@@ -48,13 +47,7 @@ def detecting(photos: list[Path]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("voc", type=Path, help="the VOC2007 folder")
-    parser.add_argument("--peer", type=Path, help="a virtual environment that has Ultralytics")
-    parser.add_argument("--work", type=Path, required=True, help="keeps the inputs")
-    arguments = parser.parse_args()
-    voc, work = arguments.voc.resolve(), arguments.work.resolve()
-    peer = arguments.peer and arguments.peer.resolve()
+    voc, peer, work = read_arguments(__doc__)
     inputs.write_data(load_splits(voc, find_layout(voc), ["train"]), IMAGES, work / "data")
     os.chdir(work)
 

@@ -1,5 +1,6 @@
 """Starting each side of a comparison in a process of its own, in the folder of the inputs."""
 
+import argparse
 import csv
 import json
 import os
@@ -15,6 +16,16 @@ PEER_SCRIPT = Path(__file__).with_name("peer.py").resolve()
 
 os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
 os.environ |= {"OPENVINO_TELEMETRY_OPTOUT": "1", "ORT_DISABLE_TELEMETRY": "1"}
+
+
+def read_arguments(description: str) -> tuple[Path, Path | None, Path]:
+    """VOC 2007, the peer's environment and the folder of the inputs."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("voc", type=Path, help="the VOC2007 folder")
+    parser.add_argument("--peer", type=Path, help="a virtual environment that has Ultralytics")
+    parser.add_argument("--work", type=Path, required=True, help="keeps inputs and exported models")
+    given = parser.parse_args()
+    return given.voc.resolve(), given.peer and given.peer.resolve(), given.work.resolve()
 
 
 def run_peer(environment: Path, *arguments: object) -> Any:

@@ -5,7 +5,6 @@
 Without --peer, only the comparisons with PyTorch float32 are made.
 """
 
-import argparse
 import os
 import sys
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import inputs
-from sides import PEER_SCRIPT, own_epochs, run_peer
+from sides import PEER_SCRIPT, own_epochs, read_arguments, run_peer
 from timing import in_turn, median_ms, whole_process
 
 import yolov1
@@ -105,14 +104,9 @@ def against_peer(environment: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("voc", type=Path, help="the VOC2007 folder")
-    parser.add_argument("--peer", type=Path, help="a virtual environment that has Ultralytics")
-    parser.add_argument("--work", type=Path, required=True, help="keeps inputs and exported models")
-    arguments = parser.parse_args()
-    peer = arguments.peer and arguments.peer.resolve()
-    inputs.prepare(arguments.voc, arguments.work.resolve())
-    os.chdir(arguments.work)
+    voc, peer, work = read_arguments(__doc__)
+    inputs.prepare(voc, work)
+    os.chdir(work)
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
     print("| what | yolov1 | other | ratio | the other's best form |\n|---|--:|--:|--:|---|")
