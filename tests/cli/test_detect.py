@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from PIL import Image
 
 import yolov1
-from tests.support import ASTRONAUT, CAT, write
+from tests.support import ASTRONAUT, CAT, picture, write
 from yolov1.datasets.reading import read_dataset
 
 
@@ -153,3 +154,10 @@ def test_a_copy_of_the_source_takes_its_labels_and_another_picture_does_not(cli,
     (tmp_path / "o" / "x.jpg").unlink()
     cli("detect", "b", "--out", "o")
     assert {file.name for file in (tmp_path / "o").iterdir()} == {"x.xml", "x-2.jpg"}
+
+
+def test_a_namesake_of_the_same_length_and_date_is_no_copy(cli, tmp_path):
+    for folder, colour in (("a", "red"), ("o", "blue")):  # as frames out of one archive are
+        os.utime(picture(tmp_path / folder / "x.bmp", colour=colour), (0, 0))
+    cli("detect", "a", "--out", "o", "--format", "voc")
+    assert {file.name for file in (tmp_path / "o").iterdir()} == {"x.bmp", "x-2.jpg", "x-2.xml"}

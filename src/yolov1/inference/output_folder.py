@@ -107,7 +107,9 @@ class OutputFolder:
     def _is_in_place(self, frame: Frame) -> bool:
         """Whether the source, or a copy of it, lies where its labels go."""
         source, twin = frame.origin.file, self._folder / self._name
-        return source is not None and twin.is_file() and filecmp.cmp(source, twin)
+        if source is None or not twin.is_file():
+            return False
+        return twin.samefile(source) or filecmp.cmp(source, twin, shallow=False)
 
     def _has_namesake(self, name: Path, is_kind: Callable[[Path], bool]) -> bool:
         """Whether a file of this kind had this stem before the job began."""
