@@ -21,6 +21,9 @@ def class_key(name: str) -> str:
 
 def match_classes(names: Sequence[str], among: Sequence[str]) -> Ints:
     """The index of each name in `among`, or -1. An exact match wins over one by key."""
+    for name in names:
+        if not isinstance(name, str):
+            raise YoloError(f"expected a class's name, such as '{among[0]}', not {name!r}")
     exact = {name: index for index, name in enumerate(among)}
     by_key = {class_key(name): index for name, index in reversed(exact.items())}
     return np.array([exact.get(name, by_key.get(class_key(name), -1)) for name in names], dtype=int)
@@ -28,9 +31,6 @@ def match_classes(names: Sequence[str], among: Sequence[str]) -> Ints:
 
 def class_ids_called(names: Sequence[str], among: Sequence[str]) -> list[int]:
     """The indices that any of these names match. A model may have one name twice."""
-    for name in names:
-        if not isinstance(name, str):
-            raise YoloError(f"expected a class's name, such as '{among[0]}', not {name!r}")
     matched = {among[index] for index in match_classes(names, among) if index >= 0}
     return [index for index, name in enumerate(among) if name in matched]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -64,9 +64,10 @@ def _labels(entry: Entry) -> set[Label] | None:
 
 
 def unread_coco_files(
-    root: Path, files: Sequence[Path], bare: Collection[Path], skip_test: bool
-) -> list[Path]:
-    """Those that mostly label `bare` pictures, for which another format has no label file."""
+    chosen: Layout, root: Path, files: Sequence[Path], skip_test: bool
+) -> list[Problem]:
+    """Those that mostly label pictures for which the `chosen` format has no label file."""
+    bare = {entry.image for entry in chosen.entries if not entry.label_file}
     try:
         layout = read_coco_folder(root, files, skip_test) if bare else None
     except YoloError:  # it need not be sound, as long as it is not the data set's
@@ -75,7 +76,11 @@ def unread_coco_files(
     for entry in layout.entries if layout else []:
         if _labels(entry):
             balance[entry.label_file] += 1 if entry.image in bare else -1
-    return [file for file in +balance if file]
+    message = (
+        f"labels pictures that have none of this set's {chosen.format.upper()} labels; "
+        "give this file as the data set, or keep to one format"
+    )
+    return [Problem("error", file, None, message) for file in +balance if file]
 
 
 def read_coco_file(file: Path) -> Layout:

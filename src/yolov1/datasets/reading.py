@@ -140,8 +140,7 @@ def _recognise(root: Path, skip_test: bool) -> Layout:
                 skip_test and "test" in layout.splits
             ):
                 layout.problems += _unread_labels(layout, files, root)
-                if layout.format != "coco":
-                    layout.problems += _unread_coco(layout, files, root, skip_test)
+                layout.problems += unread_coco_files(layout, root, files, skip_test)
                 return layout
             errors += [problem for problem in layout.problems if problem.severity == "error"]
     nothing = f"{root}: found no labels in VOC XML, YOLO text or COCO JSON form"
@@ -164,16 +163,6 @@ def _unread_labels(layout: Layout, files: list[Path], root: Path) -> list[Proble
         for file in unread
         if (image := bare.get(by_name(file, file.stem, root)))
     ]
-
-
-def _unread_coco(layout: Layout, files: list[Path], root: Path, skip_test: bool) -> list[Problem]:
-    bare = {entry.image for entry in layout.entries if not entry.label_file}
-    message = (
-        f"labels pictures that have none of this set's {layout.format.upper()} labels; "
-        "give this file as the data set, or keep to one format"
-    )
-    unread = unread_coco_files(root, files, bare, skip_test)
-    return [Problem("error", file, None, message) for file in unread]
 
 
 def _unread_labels_beside(config: Path, layout: Layout) -> list[Problem]:

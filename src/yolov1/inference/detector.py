@@ -147,13 +147,12 @@ class Detector:
 
 def _class_ids(names: Iterable[str], known: tuple[str, ...]) -> list[int]:
     names = [names] if isinstance(names, str) else list(names)
-    wanted = class_ids_called(names, known)
     class_ids: list[int] = match_classes(names, known).tolist()
     if -1 in class_ids:
         raise YoloError(
             f"the model has no class '{names[class_ids.index(-1)]}', only {', '.join(known)}"
         )
-    return wanted
+    return class_ids_called(names, known)
 
 
 def _frames(inputs: Iterable[Input]) -> Generator[Frame | YoloError]:

@@ -39,7 +39,7 @@ class OutputFolder:
         on_error: Callable[[YoloError], None],
     ) -> None:
         self._folder, self._formats, self._on_error = folder, formats, on_error
-        self._label_formats = {"voc", "yolo"} & {*formats}
+        self._writes_labels = "voc" in formats or "yolo" in formats
         self._earlier_stems = cache(_stems)
         self._claimed: set[str] = set()
         self._untried_stems: dict[Path, Iterator[str]] = {}
@@ -63,7 +63,7 @@ class OutputFolder:
         name = self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
         image_id, drawn = image_id_of(name), drawn if "pictures" in self._formats else None
         # Labels pair with pictures by name. Under a new name, they need a picture of that name.
-        needs_picture = self._label_formats and (
+        needs_picture = self._writes_labels and (
             name != frame.origin.name
             or (self._has_namesake(name, is_image) and not self._is_in_place(frame))
         )
