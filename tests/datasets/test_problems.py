@@ -257,9 +257,9 @@ def test_a_path_to_a_sibling_data_set_is_followed_and_a_lost_one_is_an_error(tmp
     splits = read_dataset(tmp_path / "a").splits
     assert (len({sample.image for sample in splits["train"]}), len(splits["val"])) == (5, 4)
     shutil.rmtree(tmp_path / "b")
-    assert any(
-        "error data.yaml" in line and "../b/train" in line for line in messages(tmp_path / "a")
-    )
+    lines = messages(tmp_path / "a")
+    assert any("error data.yaml" in line and "../b/train" in line for line in lines)
+    assert any("../b/val, which was not found: read from" in line for line in lines)
 
 
 def test_a_stray_label_does_not_turn_a_coco_set_into_background(tmp_path):

@@ -78,10 +78,8 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
             if (other := stated_as.setdefault(place, stated)) != stated:
                 message = f"'{split}' has {other} and {stated}, but only {place} was found"
                 problems.append(Problem("error", path, None, message))
-            beside = _locate_split(stated.lstrip("./"), [path.parent])
-            if beside and not beside.samefile(place):  # a copy, whose file still names the original
-                message = f"'{split}' is read from {place}, as stated, and not from {beside}"
-                problems.append(Problem("warning", path, None, message))
+            if doubt := _doubt(stated, place, path.parent):
+                problems.append(Problem("warning", path, None, f"'{split}' {doubt}"))
             if place.is_dir():
                 images = [file for file in walk_files(place) if is_image(file)]
             else:
@@ -160,6 +158,18 @@ def _locate_split(stated: str, bases: Sequence[Path]) -> Path | None:
     if place is None or splits_at_end(Path(stated)) - splits_at_end(place):
         return None
     return Path(os.path.abspath(place))
+
+
+def _doubt(stated: str, place: Path, home: Path) -> str | None:
+    """A data set's file may have been copied or moved since it named another's folder."""
+    named = stated.lstrip("./")
+    if (beside := _locate_split(named, [home])) and not beside.samefile(place):
+        return f"is read from {place}, as stated, and not from {beside}"
+    folders = Path(named).parts
+    is_elsewhere = stated.startswith("../") and home.name not in folders
+    if is_elsewhere and folders and place.parts[-len(folders) :] != folders:
+        return f"is {stated}, which was not found: read from {place} instead"
+    return None
 
 
 def _listed_images(file: Path, bases: Sequence[Path], problems: list[Problem]) -> list[Path]:
