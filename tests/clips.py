@@ -1,11 +1,15 @@
 """Video files and a live stream for the tests."""
 
 import io
+import signal
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
 from fractions import Fraction
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import numpy as np
@@ -14,8 +18,8 @@ from PIL import Image
 from tests.support import CAT
 
 
-def write_clip(path, times, pixels=None, rotation=0, sound=False, mirrored=False):
-    """`pixels` are one picture for all frames, or a list with one for each."""
+def write_clip(path, times, pixels=None, rotation=0, sound=0, mirrored=False):
+    """`pixels` are one picture for all frames, or a list of them. `sound` is in seconds."""
     pixels = np.asarray(Image.open(CAT)) if pixels is None else pixels  # 451 wide, which is odd
     pictures = pixels if isinstance(pixels, list) else [pixels] * len(times)
     options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
@@ -33,7 +37,7 @@ def write_clip(path, times, pixels=None, rotation=0, sound=False, mirrored=False
             file.mux(video.encode(frame))
         file.mux(video.encode())
         if audio:
-            clock = np.arange(round(times[-1] * 44_100)) / 44_100
+            clock = np.arange(round(sound * 44_100)) / 44_100
             beep = (np.sin(2000 * clock) * (clock > 0.5)).astype(np.float32)  # from 0.5 s on
             frame = av.AudioFrame.from_ndarray(beep[None], "fltp", "mono")
             frame.sample_rate, frame.pts = 44_100, 0
@@ -79,9 +83,50 @@ def camera_server(frames, then_silent=False):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
+    with serving(Camera) as host:
+        yield host, sent
+
+
+def file_server(folder):
+    class Files(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    return serving(partial(Files, directory=folder))
+
+
+@contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"127.0.0.1:{server.server_port}", sent
+            yield f"127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def frames_of(path):
+    with av.open(str(path)) as file:
+        return list(file.decode(video=0))
+
+
+@contextmanager
+def running(*arguments):
+    """`yolov1 detect --json` in a process of its own."""
+    with subprocess.Popen(
+        [sys.executable, "-m", "yolov1", "detect", "--json", *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=_heed_signals,
+    ) as job:
+        try:
+            yield job
+        finally:
+            job.kill()
+
+
+def _heed_signals():
+    """A test run in the background ignores some, and would pass that on."""
+    for kind in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(kind, signal.SIG_DFL)

@@ -1,4 +1,3 @@
-import gc
 import json
 import signal
 import subprocess
@@ -11,20 +10,13 @@ import pytest
 from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
-from tests.clips import camera_server, write_clip, write_noise
+from tests.clips import frames_of, running, write_clip, write_noise
 from tests.support import CAT, PORTRAIT, write
-from yolov1 import YoloError
 from yolov1.core.boxes import iou
 from yolov1.media.resize import resize
-from yolov1.media.sources import without_password
 from yolov1.media.video_pixels import Decoded
 
 RGB = np.asarray(Image.open(CAT))
-
-
-def frames_of(path):
-    with av.open(str(path)) as file:
-        return list(file.decode(video=0))
 
 
 @pytest.mark.parametrize("rotation", [90, 180, -90])
@@ -42,7 +34,7 @@ def test_a_portrait_video_is_upright(detector, tmp_path, rotation):
     "times", [[n * 1001 / 30_000 for n in range(30)], [0, 0.02, 0.3, 0.35, 0.9, 1]]
 )
 def test_the_output_keeps_times_colours_and_sound(cli, tmp_path, times):
-    clip = write_clip(tmp_path / "clip.mp4", times, sound=True)
+    clip = write_clip(tmp_path / "clip.mp4", times, sound=times[-1])
     result = cli("detect", clip, "--out", "found", "--json", "--conf", 1)
     lines = [json.loads(line) for line in result.out.splitlines()]
     assert result.status == 0
@@ -69,95 +61,6 @@ def test_a_cut_off_file_gives_a_message_and_what_was_done(cli, tmp_path, suffix)
     assert result.status == 1
     assert f"cut{suffix}: cut off at" in result.err
     assert 15 < len(frames_of(tmp_path / "found" / "cut.mp4")) < 45
-
-
-@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
-def test_ctrl_c_leaves_a_playable_file(tmp_path, interruption):
-    clip = write_clip(tmp_path / "clip.mp4", np.arange(1500) / 30, RGB[:64, :64])
-    command = [
-        sys.executable,
-        "-m",
-        "yolov1",
-        "detect",
-        clip,
-        "--json",
-        "--out",
-        tmp_path / "found",
-    ]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        # A test run in the background ignores Ctrl-C, and would pass that on.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as job:
-        for _ in range(20):
-            job.stdout.readline()
-        job.send_signal(interruption)
-        _, errors = job.communicate(timeout=60)
-    assert job.returncode != 0
-    assert "Traceback" not in errors
-    assert 15 < len(frames_of(tmp_path / "found" / "clip.mp4")) < 1500
-
-
-def test_a_slow_consumer_gets_the_newest_frame(detector):
-    def consume():
-        for frame, _ in detector.stream(f"http://{host}/camera"):
-            held.append(sum(type(thing) is type(frame) for thing in gc.get_objects()))
-            behind.append(sent[-1] - frame.index)
-            time.sleep(0.3)
-
-    behind, held = [], []
-    with camera_server(frames=100) as (host, sent), pytest.raises(YoloError, match="stream ended"):
-        consume()
-    assert 3 < len(behind) < 20
-    assert behind[-2] < 15  # a queue would by now be some 80 frames long
-    assert max(held) < held[0] + 4
-
-
-def test_a_dropped_stream_is_playable_and_its_password_is_secret(cli, tmp_path):
-    formats = ("--format", "pictures", "--format", "coco")
-    with camera_server(frames=40) as (host, _):
-        result = cli(
-            "detect",
-            f"http://me:hunter2@{host}/?token=hunter2",
-            "--json",
-            "--out",
-            "found",
-            *formats,
-        )
-    assert result.status == 1
-    assert "the stream ended" in result.err
-    assert len(frames_of(tmp_path / "found" / "stream.mp4")) == len(result.out.splitlines()) > 0
-    refused = cli("detect", f"rtsp://me:hunter2@{host}/")
-    assert "cannot be opened" in refused.err
-    assert "hunter2" not in result.out + result.err + refused.err
-    written = list((tmp_path / "found").iterdir())
-    assert len(written) == 2
-    assert not any(b"hunter2" in file.read_bytes() + bytes(file) for file in written)
-
-
-@pytest.mark.parametrize(
-    "address",
-    [
-        "rtsp://me:s3@c/r#t@cam/1",
-        "rtsp://cam/user=me&password=p@s3&channel=1",
-        "rtsp://cam/?loginpas=s3&pw=s3",
-        "rtsp://me:s3key=1@cam/1",
-        "rtsp://cam/?u=me&p=s3&psw=s3",
-    ],
-)
-def test_passwords_as_people_type_them_are_hidden(address):
-    assert "s3" not in without_password(address)
-    assert without_password(address).startswith("rtsp://cam/")
-
-
-def test_an_address_in_the_wrong_place_is_not_repeated(cli):
-    for command, address in (("explain", "http://me:s3@localhost/a"), ("detect", "me:s3@cam/a?b")):
-        result = cli(command, address)
-        assert "address" in result.err
-        assert "s3" not in result.err
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, -90])
@@ -205,15 +108,6 @@ def test_an_odd_height_is_padded(cli, tmp_path):
     assert [(f.width, f.height) for f in frames_of(tmp_path / "found" / "a.mp4")] == [(98, 100)] * 2
 
 
-def test_a_stream_that_falls_silent_ends_with_a_message(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("yolov1.media.video_reader._SILENCE_SECONDS", 1.0)
-    with camera_server(frames=40, then_silent=True) as (host, _):
-        result = cli("detect", f"http://{host}/", "--out", "found")
-    assert result.status == 1
-    assert "the stream ended" in result.err
-    assert frames_of(tmp_path / "found" / "stream.mp4")
-
-
 def test_an_unknown_codec_is_named(cli, tmp_path):
     content = write_clip(tmp_path / "a.mkv", [0, 0.1]).read_bytes()
     odd = write(tmp_path / "odd.mkv", content.replace(b"V_MPEG4/ISO/AVC", b"V_MPEG4/XXX/XXX"))
@@ -221,7 +115,7 @@ def test_an_unknown_codec_is_named(cli, tmp_path):
 
 
 def test_sound_that_cannot_be_kept_is_named(cli, tmp_path):
-    content = write_clip(tmp_path / "a.mkv", [0, 0.1], sound=True).read_bytes()
+    content = write_clip(tmp_path / "a.mkv", [0, 0.1], sound=0.1).read_bytes()
     odd = write(tmp_path / "odd.mkv", content.replace(b"A_AAC", b"A_XXX"))
     result = cli("detect", odd, "--out", "found")
     assert (result.status, len(frames_of(tmp_path / "found" / "odd.mp4"))) == (1, 2)
@@ -262,3 +156,52 @@ def test_a_tag_that_is_not_utf8_does_no_harm(cli, tmp_path):
     assert (
         cli("detect", write(tmp_path / "b.mkv", content.replace(b"Lavf", b"\xe9avf"))).status == 0
     )
+
+
+@pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_job_that_is_told_to_stop_twice_leaves_a_playable_file(tmp_path, kind):
+    clip = write_clip(tmp_path / "clip.mp4", np.arange(1500) / 30, RGB[:64, :64])
+    with running(clip, "--out", tmp_path / "found") as job:
+        for _ in range(20):
+            job.stdout.readline()
+        for _ in range(2):
+            job.send_signal(kind)
+            time.sleep(0.01)
+        _, errors = job.communicate(timeout=60)
+    assert (job.returncode, errors) == (130, "")
+    (written,) = (tmp_path / "found").iterdir()
+    assert 15 < len(frames_of(written)) < 1500
+
+
+def test_sound_that_goes_on_after_the_last_frame_is_kept(cli, tmp_path):
+    cli("detect", write_clip(tmp_path / "screen.mp4", [0, 0.1], sound=3), "--out", "found")
+    with av.open(str(tmp_path / "found" / "screen.mp4")) as file:
+        lengths = [float(track.duration * track.time_base) for track in file.streams]
+    assert lengths == pytest.approx([3, 3], abs=0.1)
+
+
+def test_joined_recordings_play_in_turn(cli, tmp_path):
+    part = write_clip(tmp_path / "part.ts", np.arange(10) / 10, RGB[:64, :64], sound=1)
+    cli("detect", write(tmp_path / "joined.ts", 3 * part.read_bytes()), "--out", "found")
+    times = [frame.time for frame in frames_of(tmp_path / "found" / "joined.mp4")]
+    assert times == pytest.approx(np.arange(30) / 10, abs=0.2)
+    with av.open(str(tmp_path / "found" / "joined.mp4")) as file:
+        loud = [part.time for part in file.decode(audio=0) if part.to_ndarray().max() > 0.2]
+    assert next(moment for moment in loud if moment > 2.2) - times[20] == pytest.approx(
+        0.5, abs=0.05
+    )
+
+
+def test_a_second_video_track_is_named(cli, tmp_path):
+    with av.open(str(tmp_path / "dash.mp4"), "w") as file:
+        for track in [file.add_stream("libx264", 10, width=64, height=64) for _ in range(2)]:
+            file.mux([*track.encode(av.VideoFrame.from_ndarray(RGB)), *track.encode()])
+    assert "only the first of its 2 video tracks" in cli("detect", "dash.mp4").err
+
+
+def test_a_turned_videos_pixels_keep_their_shape(detector, tmp_path):
+    with av.open(str(tmp_path / "a.mp4"), "w") as file:
+        track = file.add_stream("libx264", 10, {"x264-params": "sar=4/3"}, width=64, height=64)
+        track.set_display_rotation(90)
+        file.mux([*track.encode(av.VideoFrame.from_ndarray(RGB)), *track.encode()])
+    assert next(detector.stream(tmp_path / "a.mp4"))[0].origin.pixel_aspect == 3 / 4

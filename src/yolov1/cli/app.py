@@ -1,9 +1,11 @@
 """The `yolov1` command."""
 
 import io
+import math
 import os
 import signal
 import sys
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +28,8 @@ from yolov1.cli import (
 )
 from yolov1.core.errors import Skipped, YoloError, reason
 from yolov1.core.terminal import say
+
+_CLOSING_SECONDS = 2.0
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -79,11 +83,27 @@ def _reporting_skipped() -> Iterator[list[Skipped]]:
         yield skipped
 
 
+def _stop_gently_on_signals() -> None:
+    """So that outputs are closed whole, also when a terminal is closed or Ctrl-C comes twice."""
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() > last + _CLOSING_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    for kind in signal.Signals:
+        is_stop = kind.name in ("SIGINT", "SIGTERM", "SIGHUP")  # Windows lacks the last
+        if is_stop and signal.getsignal(kind) != signal.SIG_IGN:  # as under nohup
+            signal.signal(kind, interrupt)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     warnings.filterwarnings("ignore", "Image size")  # Pillow's; our own refusal follows it
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that outputs are closed whole
+    _stop_gently_on_signals()
     try:
         with _reporting_skipped() as skipped:
             app(prog_name="yolov1")

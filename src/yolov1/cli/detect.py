@@ -36,7 +36,9 @@ def detect(
             "decides, and may lower a score instead.",
         ),
     ] = None,
-    classes: Annotated[str | None, Option(metavar="A,B", help="Keep only these classes.")] = None,
+    classes: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Keep only these classes.")
+    ] = None,
     tile: options.Tile = False,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write results here. No file is ever replaced.")
@@ -59,11 +61,13 @@ def detect(
     """
     if formats and out is None:
         raise BadParameter("--format needs --out")
+    names = options.comma_separated(",".join(classes)) if classes else None
+    if names == []:
+        raise BadParameter("--classes names no class")
     # OpenVINO then leaves out its model converter, whose import takes a sixth of a short job.
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     from yolov1.inference.job import run_job
 
-    names = None if classes is None else options.comma_separated(classes)
     detector = yolov1.Detector(model, conf=conf, iou=iou, classes=names, tile=tile, device=device)
     if not run_job(detector, sources, out, formats or [Format.PICTURES], show, as_json):
         raise Exit(1)

@@ -62,7 +62,7 @@ def run_job(
                 write(frame, found, drawn)
             if window and not window.is_open:
                 break
-        if window and meter.frames and not inputs[-1].is_video:
+        if window and meter.frames and frame.index is None:
             window.wait()
     if meter.frames > 1:
         say(meter.describe())

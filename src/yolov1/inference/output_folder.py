@@ -19,7 +19,7 @@ from yolov1.core.terminal import printable
 from yolov1.inference.formats import voc_xml, yolo_text
 from yolov1.inference.result import Result
 from yolov1.media.drawing import save_picture
-from yolov1.media.frames import Frame, Origin
+from yolov1.media.frames import Frame
 from yolov1.media.images import is_image
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class OutputFolder:
         self._earlier_stems = cache(_stems)
         self._claimed: set[str] = set()
         self._untried_stems: dict[Path, Iterator[str]] = {}
-        self._origin: Origin | None = None
+        self._last_frame: Frame | None = None
         self._name = Path()
         self._video: VideoWriter | None = None
         self._video_start = 0.0
@@ -57,9 +57,10 @@ class OutputFolder:
             self._results.write("[")
 
     def write(self, frame: Frame, found: Result, drawn: Image.Image | None) -> None:
-        if frame.origin is not self._origin:
+        if self._last_frame is None or frame.origin is not self._last_frame.origin:
             self._close_video()
-            self._origin, self._name = frame.origin, self._claim(frame.origin.name)
+            self._name = self._claim(frame.origin.name)
+        self._last_frame = frame
         name = self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
         image_id, drawn = image_id_of(name), drawn if "pictures" in self._formats else None
         # Labels pair with pictures by name. Under a new name, they need a picture of that name.
@@ -151,8 +152,8 @@ class OutputFolder:
 
     def _close_video(self) -> None:
         video, self._video = self._video, None
-        if video:
-            video.close()
+        if video and self._last_frame:
+            video.close(self._last_frame.video_end)
 
 
 def _stems(folder: Path, is_kind: Callable[[Path], bool]) -> set[str]:

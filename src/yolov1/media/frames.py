@@ -63,6 +63,8 @@ class Frame:
     """The frame's number in its video, from 0; None for a still."""
     time: float | None = None
     """Seconds from the start of its video."""
+    video_end: float | None = field(default=None, init=False, repr=False)
+    """When picture and sound end. A file's last frame gets this once the file has been read."""
     _pixels: Pixels | None = field(default=None, init=False, repr=False)
 
     @property

@@ -44,7 +44,7 @@ class Input(NamedTuple):
 
 
 def is_single(sources: Sources) -> bool:
-    return isinstance(sources, str | os.PathLike | int | Image.Image | np.ndarray)
+    return isinstance(sources, str | bytes | os.PathLike | int | Image.Image | np.ndarray)
 
 
 def find_inputs(sources: Sources, on_error: Callable[[YoloError], None]) -> Iterator[Input]:

@@ -30,14 +30,14 @@ class Decoded:
     mirrored: bool = False
 
     @property
-    def _turns(self) -> int:
+    def turns(self) -> int:
         return round(self.frame.rotation / 90) % 4
 
     def pixels(self) -> Pixels:
         return self._upright(_CONVERTERS.full.reformat(self.frame, format="rgb24", threads=1))
 
     def resized(self, size_px: tuple[int, int], method: Resize) -> tuple[Pixels, tuple[int, int]]:
-        order = -1 if self._turns % 2 else 1
+        order = -1 if self.turns % 2 else 1
         own_width, own_height = (self.frame.width, self.frame.height)[::order]
         if method != "stretch":
             return resize(self.pixels(), size_px, method), (own_width, own_height)
@@ -51,7 +51,7 @@ class Decoded:
 
     def _upright(self, rgb: av.VideoFrame) -> Pixels:
         pixels = rgb.to_ndarray()[:: -1 if self.mirrored else 1]
-        return np.ascontiguousarray(np.rot90(pixels, self._turns), dtype=np.uint8)
+        return np.ascontiguousarray(np.rot90(pixels, self.turns), dtype=np.uint8)
 
 
 def is_mirrored(frame: av.VideoFrame) -> bool:

@@ -2,24 +2,26 @@
 
 import os
 import sys
-import threading
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from concurrent.futures import Future
 from dataclasses import replace
 from fractions import Fraction
+from threading import Thread
 
 import av
 from av.container import InputContainer
+from av.stream import Disposition
 
 from yolov1.core import limits
-from yolov1.core.errors import YoloError, reason
+from yolov1.core.errors import YoloError, reason, report_skipped
 from yolov1.media.frames import Frame, Origin
+from yolov1.media.live import at_their_pace, newest
 from yolov1.media.video_pixels import Decoded, check_colours, is_mirrored
-from yolov1.media.video_time import Clock, end_of, stated_seconds
+from yolov1.media.video_time import Clock, end_of, packets_of, stated_seconds
 
 _SILENCE_SECONDS = 10.0  # after which a stream counts as dropped
 _MISSING_SECONDS = 0.5  # of its stated length, after which a file counts as cut off
-_CATCH_UP_SECONDS = 0.3  # for the frames that queued while the stream was being opened
+_PLAYLISTS = ("hls", "dash")
 _STREAM_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "3"}
 
 
@@ -34,16 +36,23 @@ def read_video(origin: Origin, target: str | int) -> Iterator[Frame]:
         container.close()
         raise YoloError(f"{origin.source}: holds no video in a codec that FFmpeg knows")
     stream = container.streams.video[0]
-    live = origin.file is None and container.duration is None
+    if origin.file and (tracks := _video_tracks(container)) > 1:
+        report_skipped(f"{origin.source}: only the first of its {tracks} video tracks is read")
     rate, aspect = stream.average_rate or stream.guessed_rate or 30, stream.sample_aspect_ratio
     origin = replace(
         origin,
         frame_rate=float(rate),
         frames=stream.frames or None,
-        live=live,
+        live=origin.file is None and not _states_an_end(container),
         pixel_aspect=Fraction(aspect.num, aspect.den) if aspect else None,
     )
-    yield from _newest(_decode(container, origin)) if live else _decode(container, origin)
+    form, frames = container.format.name, _decode(container, origin)
+    if origin.live:
+        yield from newest(at_their_pace(frames) if form in _PLAYLISTS else frames)
+    elif origin.file is None and (form == "image2" or form.endswith("_pipe")):
+        yield from (Frame(origin, frame.content) for frame in frames)  # a picture's address
+    else:
+        yield from frames
 
 
 def open_file(path: os.PathLike[str]) -> InputContainer:
@@ -55,7 +64,7 @@ def _open(origin: Origin, target: str | int) -> InputContainer:
     if origin.file:
         return open_file(origin.file)
     if isinstance(target, str):
-        return av.open(target, options=_STREAM_OPTIONS, timeout=_SILENCE_SECONDS)
+        return _open_address(target)
     if sys.platform == "darwin":
         return av.open(f"{target}:none", format="avfoundation", options={"framerate": "30"})
     if sys.platform == "win32":
@@ -64,14 +73,40 @@ def _open(origin: Origin, target: str | int) -> InputContainer:
     return av.open(f"/dev/video{target}", format="v4l2")
 
 
+def _open_address(address: str) -> InputContainer:
+    """In a thread: while PyAV waits for the network, it swallows Ctrl-C."""
+    opened = Future[InputContainer]()
+
+    def open_it() -> None:
+        try:
+            opened.set_result(av.open(address, options=_STREAM_OPTIONS, timeout=_SILENCE_SECONDS))
+        except Exception as error:  # raised again in the caller
+            opened.set_exception(error)
+
+    Thread(target=open_it, daemon=True).start()
+    return opened.result()
+
+
+def _video_tracks(container: InputContainer) -> int:
+    """Dash cameras may write one for each lens. A cover picture is none."""
+    return sum(Disposition.attached_pic not in each.disposition for each in container.streams.video)
+
+
+def _states_an_end(container: InputContainer) -> bool:
+    # A playlist's size is its text's, and some cameras make one up.
+    has_size = (container.size or 0) > 0 and container.format.name not in (*_PLAYLISTS, "mpjpeg")
+    return has_size or container.duration is not None
+
+
 def _decode(container: InputContainer, origin: Origin) -> Generator[Frame]:
     with container:
         stream = container.streams.video[0]
         if stream.codec_context.width * stream.codec_context.height > limits.IMAGE_PIXELS:
             raise YoloError(f"{origin.source}: past the limit of {limits.IMAGE_PIXELS:,} pixels")
         clock, index, reached, damage, mirrored = Clock(container, origin), 0, 0.0, None, False
+        last = None
         try:
-            for packet in container.demux():
+            for packet in packets_of(container):
                 reached = max(reached, end_of(packet))
                 if packet.stream is not stream:
                     continue
@@ -83,51 +118,19 @@ def _decode(container: InputContainer, origin: Origin) -> Generator[Frame]:
                     if not index:
                         check_colours(frame, origin)
                         mirrored = is_mirrored(frame)
+                        if origin.pixel_aspect and Decoded(frame).turns % 2:
+                            origin = replace(origin, pixel_aspect=1 / origin.pixel_aspect)
                     clock.advance(frame, index)
-                    yield Frame(origin, Decoded(frame, mirrored), index, clock.time)
+                    yield (last := Frame(origin, Decoded(frame, mirrored), index, clock.time))
                     index += 1
         except av.FFmpegError as error:
             damage = f"broke off at {clock.time:.1f} s ({reason(error)})"
         stated = stated_seconds(container)
     if origin.live:
         raise YoloError(f"{origin.source}: the stream ended after {clock.time:.1f} s")
+    if last:
+        last.video_end = reached - clock.start
     if reached and reached < stated - _MISSING_SECONDS:
         raise YoloError(f"{origin.source}: cut off at {clock.time:.1f} s of {stated:.1f} s")
     if damage or not index:
         raise YoloError(f"{origin.source}: {damage or 'holds no frames'}")
-
-
-def _newest(frames: Generator[Frame]) -> Iterator[Frame]:
-    """Read on in a thread, and drop what the consumer is too slow for."""
-    changed, stop = threading.Condition(), threading.Event()
-    waiting: list[Frame] = []
-    failure: list[Exception] = []
-
-    def read() -> None:
-        try:
-            with closing(frames):
-                for frame in frames:
-                    if stop.is_set():
-                        return
-                    with changed:
-                        waiting[:] = [frame]
-                        changed.notify()
-        except Exception as error:  # raised again in the consumer; a live source always ends so
-            with changed:
-                failure.append(error)
-                changed.notify()
-
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    reader.join(_CATCH_UP_SECONDS)
-    try:
-        while True:
-            with changed:
-                changed.wait_for(lambda: waiting or failure)
-                if not waiting:
-                    raise failure[0]
-                frame = waiting.pop()
-            yield frame
-    finally:
-        stop.set()
-        reader.join(timeout=1)  # so that a camera is free for its next user

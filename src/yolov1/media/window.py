@@ -1,11 +1,14 @@
 """A live view, in the standard library's Tk."""
 
+import time
+
 from PIL import Image
 
 from yolov1.core.errors import YoloError
 from yolov1.media.drawing import caption
 
 _SCREEN_SHARE = 0.85
+_POLL_SECONDS = 0.02
 
 
 class Window:
@@ -26,7 +29,7 @@ class Window:
         self._view.pack()
         self.is_open = True
         self._root.protocol("WM_DELETE_WINDOW", self._dismiss)
-        for key in ("q", "<Escape>"):
+        for key in ("q", "Q", "<Escape>"):
             self._root.bind(key, self._dismiss)
 
     def show(self, picture: Image.Image, note: str) -> None:
@@ -45,12 +48,12 @@ class Window:
 
     def wait(self) -> None:
         """Until the window is dismissed."""
-        if self.is_open:
-            self._root.mainloop()
+        while self.is_open:  # Tk's own loop would not hear Ctrl-C
+            self._root.update()
+            time.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
         self._root.destroy()
 
     def _dismiss(self, _event: object = None) -> None:
         self.is_open = False
-        self._root.quit()
