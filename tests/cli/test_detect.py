@@ -161,3 +161,8 @@ def test_a_namesake_of_the_same_length_and_date_is_no_copy(cli, tmp_path):
         os.utime(picture(tmp_path / folder / "x.bmp", colour=colour), (0, 0))
     cli("detect", "a", "--out", "o", "--format", "voc")
     assert {file.name for file in (tmp_path / "o").iterdir()} == {"x.bmp", "x-2.jpg", "x-2.xml"}
+
+
+def test_classes_add_up_and_may_not_be_empty(cli):
+    assert "cat 0." in cli("detect", CAT, "--classes", "cat", "--classes", "dog,person").out
+    assert cli("detect", CAT, "--classes", "").status == 2

@@ -7,6 +7,7 @@ import pytest
 import yolov1
 from tests.support import CAT, SHAPES, perfect_results, picture, shapes_dataset, voc_xml, write
 from yolov1 import YoloError
+from yolov1.core.classes import VOC_CLASSES
 from yolov1.datasets.reading import read_dataset
 from yolov1.evaluation.mistakes import confusion
 from yolov1.evaluation.tables import Found, Truth
@@ -323,3 +324,27 @@ def test_a_splits_folder_of_pictures_is_scored_whole_and_copies_are_reported(cli
     alone, whole = (cli("eval", data, "--json") for data in (folder("images", "val"), "cats"))
     assert json.loads(alone.out) == json.loads(whole.out)
     assert "1 of the 2 pictures of 'val', such as b.jpg, are also in 'train'" in whole.err
+
+
+def test_combining_replaces_only_its_own_results_and_needs_a_common_class(cli, tmp_path):
+    files = [
+        results_file(tmp_path / f"{n}.json", (name, slot(0), 0.5)) for n, name in enumerate("aab")
+    ]
+    assert "would be lost" in cli("combine", *files[:2], "--out", files[2]).err
+    assert "no class in common" in cli("combine", *files[1:], "--out", "both.json").err
+
+
+def test_combining_warns_of_other_spellings_and_other_pictures(cli, tmp_path):
+    box = {"bbox": [0, 0, 9, 9], "score": 0.5}
+    for file, found in (("other", {1: "cat", 2: "airplane"}), ("yolo", {1: "cat", 3: "aeroplane"})):
+        records = [{**box, "image_id": n, "category_name": name} for n, name in found.items()]
+        write(tmp_path / f"{file}.json", json.dumps(records))
+    errors = cli("combine", "other.json", "yolo.json", "--out", "both.json").err
+    assert "nothing for 1 picture of other.json" in errors
+    assert "no class called aeroplane" in errors
+
+
+def test_the_bundled_model_is_not_quietly_scored_on_what_it_has_learned(cli, tmp_path):
+    data = shapes_dataset(tmp_path / "d", "yolo", VOC_CLASSES, train=1, val=1, test=1)
+    assert "has learned" in cli("eval", data).err
+    assert "has learned" not in cli("eval", data, "--split", "test").err

@@ -1,10 +1,12 @@
 import json
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support import perfect_results, shapes_dataset, write
+import yolov1
+from tests.support import SHAPES, perfect_results, shapes_dataset, write
 from yolov1.datasets.reading import read_dataset
 
 BROWSER = (
@@ -45,3 +47,18 @@ def test_the_report_in_a_browser(cli, tmp_path):
         for width in (1400, 360):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("pictured", [40, 1])
+def test_the_matrix_loses_no_object_to_a_class_that_is_not_pictured(
+    tmp_path, monkeypatch, pictured
+):
+    monkeypatch.setattr("yolov1.evaluation.report.page._CLASSES_PICTURED", pictured)
+    data = shapes_dataset(tmp_path / "d", "yolo", test=8)
+    write(data / "data.yaml", json.dumps({"test": "test", "names": [*SHAPES, "ghost"]}))
+    results = perfect_results(read_dataset(data).splits["test"], SHAPES)
+    results[0]["category_name"] = "ghost"
+    yolov1.compare(data, [write(tmp_path / "r.json", json.dumps(results))], report=tmp_path)
+    page = (tmp_path / "index.html").read_text()
+    assert sum(map(int, re.findall(r'%\)">(\d+)</td>', page))) == len(results)
+    assert "<summary>ghost" in page

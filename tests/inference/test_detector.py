@@ -133,3 +133,8 @@ def test_class_ids_and_videos_are_met_with_what_to_do_instead(detector, tmp_path
             mistake()
     with pytest.raises(YoloError, match="give a video to detect"):
         detector(write(tmp_path / "clip.mp4", b"\0\0\0\x18ftypmp42"))
+
+
+def test_bytes_are_not_taken_for_camera_numbers(detector):
+    with pytest.raises(yolov1.YoloError, match="not bytes"):
+        detector.stream(b"\xff\xd8")

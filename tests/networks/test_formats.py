@@ -1,7 +1,6 @@
 """Files of each format version, which every release must open. Never rewrite them."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 from tests.support import CAT, SHAPES
 from yolov1 import Detector
 from yolov1.networks.storage import load_network
-from yolov1.training.checkpoint import load_checkpoint
+from yolov1.training.checkpoint import checkpointed_spec, load_checkpoint
 from yolov1.training.processes import Processes
 from yolov1.training.recipes import DEFAULT, PAPER
 
@@ -41,14 +40,12 @@ def test_a_model_predicts_what_it_did(name, version, box, confidences, voting, i
 def test_a_checkpoint_restores_its_run(version, recipe):
     folder = FIXTURES / f"format-{version}"
     network = load_network(folder / "model.safetensors")
-    spec = network.spec
-    network.spec = replace(spec, full_vote=99, voting_rules=2)  # as a later recipe might
     optimisers = recipe.optimisers(network)
     progress = load_checkpoint(
         folder / "checkpoint.safetensors", network, optimisers, {}, Processes()
     )
     assert (progress.step, len(progress.history)) == (4, 2)
-    assert network.spec == spec
+    assert checkpointed_spec(folder) == network.spec
     states = [state for optimiser in optimisers for state in optimiser.state.values()]
     assert len(states) == len(list(network.parameters()))
     assert all(value.any() for state in states for value in state.values())

@@ -330,3 +330,22 @@ def test_runs_are_named_for_their_data_set_and_numbered(tmp_path, monkeypatch):
         Path("runs", "cells-2024"), tmp_path / "cells-2024" / "a.json", Settings(), (), [], False
     )
     assert open_run(None, labels, Settings(), resume=True)[0] == Path("runs", "cells")
+
+
+def test_a_run_resumes_without_the_file_that_it_started_from(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("yolov1.training.train._deliver", lambda *_: None)
+    data, cfg = shapes_dataset(tmp_path / "d", train=6), shutil.copy(tiny, tmp_path / "gone.cfg")
+    run = yolov1.train(data, out=tmp_path / "run", network=cfg, epochs=np.int64(1), batch=2.0)
+    cfg.unlink()
+    assert yolov1.train(data, out=run, resume=True) == run
+    with pytest.raises(YoloError, match="a checkpoint, not a model"):
+        yolov1.train(data, out=tmp_path / "next", init=run / "checkpoint.safetensors")
+
+
+def test_resuming_is_not_advised_before_the_run_has_begun(cli, shapes, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("yolov1.training.train.starting_network", interrupt)
+    result = cli("train", shapes)
+    assert (result.status, "--resume" in result.err) == (130, False)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from yolov1.core.classes import match_classes
+from yolov1.core.classes import VOC_CLASSES, match_classes
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError, skip
 from yolov1.core.files import PathLike, refuse_folder, write_file
@@ -26,7 +26,7 @@ from yolov1.inference.detector import Detector
 type Groups = Sequence[Sequence[str]]
 
 _FIELDS = rb"(?:[^{}]|\{[^{}]*\})*"  # of a record, which may hold a mask's object
-_RESULTS_START = re.compile(rb'\[\s*(\]|\{(?=%b"bbox")(?=%b"score"))' % (_FIELDS, _FIELDS))
+_COMBINED_START = re.compile(rb'\[\s*(\]|\{%b"agreement")' % _FIELDS)
 _OWN_RESULTS_START = re.compile(rb'\[\s*(\]|\{(?=[^{}]*"file_name")(?=[^{}]*"category_name"))')
 _REPORT_START = re.compile(rb"<!doctype html><!-- yolov1 -->")
 _START_BYTES = 16_384
@@ -49,6 +49,8 @@ def evaluate(
 
     The arguments are the options of `yolov1 eval`.
     """
+    if not isinstance(model, str | os.PathLike | None):
+        raise YoloError(f"expected a model's folder or file, not {type(model).__name__}")
     if model is not None and predictions is not None:
         raise YoloError("give a model or predictions, not both")
     if save_predictions is not None:
@@ -63,6 +65,8 @@ def evaluate(
     names: Sequence[str]
     if detector:
         name = "bundled model" if model is None else str(model)
+        if model is None and split != "test" and set(dataset.class_names) == set(VOC_CLASSES):
+            say("warning: the bundled model has learned VOC's train and val: score it on 'test'")
         found, names = _detect(detector, dataset, samples, name), detector.class_names
     else:
         name = Path(str(predictions)).name
@@ -88,6 +92,8 @@ def compare(
     similar: Groups | None = None,
 ) -> list[Scores]:
     """Score several detectors' results; a report sets them side by side."""
+    if isinstance(predictions, str | os.PathLike) or not predictions:
+        raise YoloError("expected a list of one or more results files")
     _guard_report(report)
     dataset, split = read_for_evaluation(data, split, need_images=False)
     samples, paths = dataset.splits[split], [Path(file) for file in predictions]
@@ -115,7 +121,7 @@ def combine(
     records = rescore(
         results_file.read_results(inputs[0]), results_file.read_results(inputs[1]), weight
     )
-    _guard(out, _RESULTS_START, *inputs)
+    _guard(out, _COMBINED_START, *inputs)
     results_file.write_records(out, records)
     return out
 

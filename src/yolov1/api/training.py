@@ -55,7 +55,7 @@ def train(
         boxes=boxes,
         batch=batch,
         lr=lr,
-        augment=augment,
+        augment=None if augment is None else bool(augment),
     )
     share_cores_politely()
     with needs_extra("train", "training"):

@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 import yolov1
 from yolov1.cli import options
-from yolov1.core.terminal import say
 
 
 class Recipe(StrEnum):
@@ -65,28 +64,24 @@ def train(
     Example: yolov1 train cells/ --minutes 3
     """
     options.at_most_one(minutes=minutes, epochs=epochs)
-    try:
-        yolov1.train(
-            data,
-            out=out,
-            minutes=minutes,
-            epochs=epochs,
-            network=network,
-            recipe=recipe and recipe.value,
-            init=init,
-            teacher=teacher,
-            split=split,
-            seed=seed,
-            size=size,
-            grid=grid,
-            boxes=boxes,
-            batch=batch,
-            lr=lr,
-            augment=False if no_augment else None,
-            device=device,
-            resume=resume,
-            tensorboard=tensorboard,
-        )
-    except KeyboardInterrupt:
-        say("Stopped. To go on from the last checkpoint, add --resume to the same command.")
-        raise
+    yolov1.train(
+        data,
+        out=out,
+        minutes=minutes,
+        epochs=epochs,
+        network=network,
+        recipe=recipe and recipe.value,
+        init=init,
+        teacher=teacher,
+        split=split,
+        seed=seed,
+        size=size,
+        grid=grid,
+        boxes=boxes,
+        batch=batch,
+        lr=lr,
+        augment=False if no_augment else None,
+        device=device,
+        resume=resume,
+        tensorboard=tensorboard,
+    )

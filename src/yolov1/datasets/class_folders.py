@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from yolov1.core.classes import match_classes
 from yolov1.core.errors import YoloError
 from yolov1.core.files import walk_files
+from yolov1.datasets.dataset import Problem, warn_of
 from yolov1.datasets.layout import Annotation, Entry, Layout
-from yolov1.datasets.splits import complete_splits, split_name
+from yolov1.datasets.splits import complete_splits, split_of_folder
 from yolov1.media.images import is_image
 
 
@@ -13,18 +15,29 @@ def read_class_folders(root: Path) -> tuple[tuple[str, ...], dict[str, list[tupl
     """The class names, and the pictures of `train` and `val` with their class ids."""
     paths = [file.parts[len(root.parts) :] for file in walk_files(root) if is_image(file)]
     # "train" may also be a class: it is a split only if it holds folders.
-    has_splits = any(len(parts) > 2 and split_name(parts[0]) == "train" for parts in paths)
-    layout, class_of = Layout("folders", {}), {}
+    has_splits = any(len(parts) > 2 and split_of_folder(parts[0]) == "train" for parts in paths)
+    layout, class_of, loose = Layout("folders", {}), {}, []
     for parts in paths:
-        split, inner = (split_name(parts[0]), parts[1:]) if has_splits else ("train", parts)
-        if len(inner) > 1 and split in ("train", "val"):
+        split, inner = (split_of_folder(parts[0]), parts[1:]) if has_splits else ("train", parts)
+        if split not in ("train", "val"):
+            continue
+        if len(inner) > 1:
             class_of[image := root.joinpath(*parts)] = inner[0]
             layout.splits.setdefault(split, []).append(Entry(image, None, lambda _: Annotation()))
-    class_ids = {name: index for index, name in enumerate(sorted(set(class_of.values())))}
-    if len(class_ids) < 2:
+        else:
+            loose.append(root.joinpath(*parts))
+    names = sorted({class_of[entry.image] for entry in layout.splits.get("train", [])})
+    if len(names) < 2:
         raise YoloError(f"{root}: expected a folder of pictures for each of two or more classes")
+    ids = match_classes(list(class_of.values()), names).tolist()
+    class_ids = dict(zip(class_of, ids, strict=True))
+    if stray := next((image for image, class_id in class_ids.items() if class_id < 0), None):
+        raise YoloError(f"{stray}: train has no class '{class_of[stray]}'")
+    if loose:
+        message = f"in no class's folder: left out ({len(loose):,} such pictures)"
+        warn_of([Problem("warning", loose[0], None, message)])
     complete_splits(layout)
-    return tuple(class_ids), {
-        split: [(entry.image, class_ids[class_of[entry.image]]) for entry in entries]
+    return tuple(names), {
+        split: [(entry.image, class_ids[entry.image]) for entry in entries]
         for split, entries in layout.splits.items()
     }

@@ -9,6 +9,7 @@ import numpy as np
 from yolov1.core.arrays import Floats, Ints
 from yolov1.core.classes import class_key
 from yolov1.core.errors import YoloError
+from yolov1.core.terminal import count_of, say
 from yolov1.evaluation.results_file import Results, plain_id
 from yolov1.evaluation.tables import Found, overlapping
 
@@ -17,33 +18,62 @@ DEFAULT_WEIGHT = 0.25
 _AGREEMENT_IOU = 0.5
 _SUREST_BOXES = 2000
 _LEAST_SHARE_ALIKE = 0.25
+_USUAL_SHARE_UNSEEN = 0.05  # at its lowest threshold, YOLO has a box in nearly every picture
 
 
 def rescore(other: Results, yolo: Results, weight: float = DEFAULT_WEIGHT) -> list[dict[str, Any]]:
-    """`other`'s records with the score (own + weight x agreement) / (1 + weight).
+    """`other`'s records with their agreement, and the score (own + weight x that) / (1 + weight).
 
     Agreement is the largest score x IoU among YOLO's boxes of that class that overlap by half or
     more. The paper names these ingredients but no formula; this one is ours.
     """
+    if not 0 <= weight < np.inf:
+        raise YoloError(f"the weight must be 0 or more, not {weight}")
     images = _shared_ids(other, yolo, "file_name", "image_id", _picture_key(other, yolo))
     classes = _shared_ids(other, yolo, "category_name", "category_id", class_key)
-    if len(other.records) and len(yolo.records) and not np.isin(*images).any():
-        raise YoloError(f"{other.path} and {yolo.path} have no picture in common")
+    if other.records and yolo.records:
+        _check_pictures(other, yolo, images)
     theirs, ours = (
         Found(images[n], r.xyxy, classes[n], r.scores) for n, r in enumerate((other, yolo))
     )
-    if not (other.column("category_name") and yolo.column("category_name")):
+    if other.column("category_name") and yolo.column("category_name"):
+        _check_names(other, yolo)
+    else:
         _check_counting(other, yolo)
         if _same_boxes_have_other_ids(theirs, ours):
             raise YoloError(
                 f"{other.path} and {yolo.path} give the same objects different class ids; "
                 "give each result a 'category_name'"
             )
-    scores = (theirs.scores + weight * _agreement(theirs, ours)) / (1 + weight)
+    agreement = _agreement(theirs, ours)
+    scores = (theirs.scores + weight * agreement) / (1 + weight)
     return [
-        {**record, "score": score}
-        for record, score in zip(other.records, scores.tolist(), strict=True)
+        {**record, "score": score, "agreement": agreed}
+        for record, agreed, score in zip(
+            other.records, agreement.tolist(), scores.tolist(), strict=True
+        )
     ]
+
+
+def _check_pictures(other: Results, yolo: Results, images: tuple[Ints, Ints]) -> None:
+    unseen = ~np.isin(np.unique(images[0]), images[1])
+    if unseen.all():
+        raise YoloError(f"{other.path} and {yolo.path} have no picture in common")
+    if unseen.mean() > _USUAL_SHARE_UNSEEN:
+        pictures = count_of(int(unseen.sum()), "picture")
+        say(f"warning: {yolo.path} has nothing for {pictures} of {other.path}: another split?")
+
+
+def _check_names(other: Results, yolo: Results) -> None:
+    """One detector may know more classes. If each has its own, they may be spelled differently."""
+    theirs, ours = (
+        {class_key(str(name)) for name in results.required("category_name")[0]}
+        for results in (other, yolo)
+    )
+    if theirs and ours and not theirs & ours:
+        raise YoloError(f"{other.path} and {yolo.path} have no class in common")
+    if theirs - ours and ours - theirs:
+        say(f"warning: {other.path} has no class called {', '.join(sorted(ours - theirs))}")
 
 
 def _agreement(theirs: Found, ours: Found, same_class: bool = True) -> Floats:

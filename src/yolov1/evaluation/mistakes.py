@@ -25,6 +25,8 @@ def similarity(class_names: Sequence[str], groups: Sequence[Sequence[str]] | Non
     """(classes, classes): whether two classes share a group. VOC's groups if None."""
     similar = np.zeros((len(class_names), len(class_names)), dtype=bool)
     for group in VOC_SIMILAR if groups is None else groups:
+        if isinstance(group, str):
+            raise YoloError("expected groups of similar classes, such as [['cat', 'dog']]")
         ids = match_classes(group, class_names)
         if groups is not None and (ids < 0).any():
             raise YoloError(

@@ -45,7 +45,7 @@ def packets_of(container: InputContainer) -> Iterator[av.Packet[Any]]:
     shifts, recording, ends = [Fraction()], Counter[int](), dict[int, Fraction]()
     for packet in container.demux():
         if may_restart and packet.dts is not None and packet.pts is not None and packet.time_base:
-            track, stamp = packet.stream.index, packet.dts * packet.time_base
+            track, stamp = packet.stream_index, packet.dts * packet.time_base
             behind = ends.get(track, stamp) - stamp
             if behind - shifts[recording[track]] > _RESTART_SECONDS:
                 recording[track] += 1

@@ -40,10 +40,15 @@ def save_network(network: Network, path: Path, half: bool = False) -> None:
     write_tensors(path, tensors, {METADATA_KEY: network.spec.to_json()})
 
 
-def load_network(path: Path) -> Network:
+def read_model(path: Path) -> tuple[ModelSpec, dict[str, Tensor]]:
     spec, tensors, metadata = read_tensors(path)
     if "progress" in metadata:
         raise YoloError(f"{path}: a checkpoint, not a model; finish its run with --resume")
+    return spec, tensors
+
+
+def load_network(path: Path) -> Network:
+    spec, tensors = read_model(path)
     if spec.classifier:
         raise YoloError(f"{path}: a classifier, not a detector; pass it to 'yolov1 train --init'")
     with naming(path):

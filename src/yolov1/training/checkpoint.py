@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from yolov1.core.errors import YoloError
-from yolov1.core.spec import METADATA_KEY
+from yolov1.core.spec import METADATA_KEY, ModelSpec
 from yolov1.networks.network import Network
 from yolov1.networks.storage import read_tensors, write_tensors
 from yolov1.training.probes import Probes
@@ -49,6 +49,11 @@ def save_checkpoint(
     write_tensors(path, tensors, metadata)
 
 
+def checkpointed_spec(folder: Path) -> ModelSpec | None:
+    """A run keeps its network, whatever has since become of the files that it started from."""
+    return read_tensors(folder / CHECKPOINT)[0] if (folder / CHECKPOINT).exists() else None
+
+
 def load_checkpoint(
     path: Path,
     network: Network,
@@ -57,13 +62,7 @@ def load_checkpoint(
     processes: Processes,
 ) -> Progress:
     # Hosts share no disk.
-    spec, tensors, metadata = processes.from_first(lambda: read_tensors(path))
-    network.spec = replace(
-        network.spec,
-        full_vote=spec.full_vote,
-        soft_iou=spec.soft_iou,
-        voting_rules=spec.voting_rules,
-    )
+    _, tensors, metadata = processes.from_first(lambda: read_tensors(path))
     try:
         network.load_state_dict(_below("network/", tensors))
         probes.update(_below("probes/", tensors))

@@ -11,7 +11,7 @@ from yolov1.networks.darknet import zoo
 from yolov1.networks.darknet.builder import Detection, detection_of, input_size
 from yolov1.networks.darknet.cfg import Section, parse_cfg, render_cfg
 from yolov1.networks.darknet.files import read_cfg
-from yolov1.networks.storage import read_tensors
+from yolov1.networks.storage import read_model
 from yolov1.training.recipes import RECIPES, SIZE_STEP_PX
 from yolov1.training.settings import Settings
 from yolov1.training.starting_weights import is_darknet_file
@@ -69,7 +69,7 @@ def choose_network(
 
 def _initial_model(settings: Settings) -> ModelSpec | None:
     if settings.init and not is_darknet_file(settings.init):
-        return read_tensors(find_model(settings.init, trainable=True))[0]
+        return read_model(find_model(settings.init, trainable=True))[0]
     if settings.init and not settings.network:
         raise YoloError(f"{settings.init}: Darknet weights need their network: add --network")
     return None

@@ -27,7 +27,7 @@ from yolov1.training.fit import Run, fit
 from yolov1.training.placing import Augmentation
 from yolov1.training.processes import join_processes
 from yolov1.training.recipes import CLASSIFIER
-from yolov1.training.run_folder import open_run, remember
+from yolov1.training.run_folder import advice_on_stopping, open_run, remember
 from yolov1.training.settings import Settings
 
 _SIDE_PX = 224
@@ -60,11 +60,11 @@ def train_classifier(
         network = DarknetNetwork(replace(spec, classifier=True))
         if processes.is_first:
             remember(folder, root, settings, class_names, train, resume)
-            say(f"{len(train):,} pictures to train on, {len(val):,} to validate on")
+            pictures = f"{len(train):,} pictures to train on, {len(val):,} to validate on"
+            say(f"{len(class_names):,} classes, {pictures}")
         run = Run(folder, settings, CLASSIFIER, device, processes, started, resume)
-        with closing(
-            Examples(val if processes.is_first else [], size_px, device, folder)
-        ) as held_out:
+        held_out = Examples(val if processes.is_first else [], size_px, device, folder)
+        with closing(held_out), advice_on_stopping(folder):
             fit(run, network, train, lambda: _accuracy(network, held_out))
     if processes.is_first:
         save_network(network, folder / TRAINABLE)

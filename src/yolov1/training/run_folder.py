@@ -4,13 +4,15 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike, numbered, read_json, walk_files, write_file
 from yolov1.core.model_paths import RUN_SETTINGS, TRAINABLE
+from yolov1.core.terminal import say
 from yolov1.training.checkpoint import CHECKPOINT
 from yolov1.training.examples import Source
 from yolov1.training.settings import Settings
@@ -31,6 +33,16 @@ def open_run(
     if not is_run and any(walk_files(folder)):
         raise YoloError(f"{folder}: is not empty; choose another --out")
     return folder, _remembered_settings(folder / RUN_SETTINGS, asked) if is_run else asked
+
+
+@contextmanager
+def advice_on_stopping(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if (folder / RUN_SETTINGS).exists():  # before that, --resume would take an earlier run
+            say("Stopped. To go on from the last checkpoint, add --resume to the same command.")
+        raise
 
 
 def _home(data: PathLike) -> Path:

@@ -1,8 +1,11 @@
 """What a user can ask of a run. This module does not need PyTorch."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from yolov1.core.errors import YoloError
+
+_WHOLE_NUMBERS = ("epochs", "size", "grid", "boxes", "batch", "seed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +36,13 @@ class Settings:
     augment: bool | None = None
 
     def __post_init__(self) -> None:
+        for name in ("minutes", "lr", *_WHOLE_NUMBERS):
+            kind: type = int if name in _WHOLE_NUMBERS else float
+            if (value := getattr(self, name)) is None:
+                continue
+            if not isinstance(value, Real) or (kind is int and value % 1 != 0):
+                raise YoloError(f"{name} must be of type {kind.__name__}, not {value!r}")
+            object.__setattr__(self, name, kind(value))  # JSON takes none of NumPy's numbers
         if self.minutes is not None and self.epochs is not None:
             raise YoloError("give minutes or epochs, not both")
         for name in ("minutes", "epochs", "size", "grid", "boxes", "batch", "lr"):

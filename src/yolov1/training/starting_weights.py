@@ -13,7 +13,7 @@ from yolov1.core.terminal import count_of
 from yolov1.networks.darknet.layers import BatchNorm
 from yolov1.networks.darknet.weights import read_weights
 from yolov1.networks.network import DarknetNetwork, Network, build_network
-from yolov1.networks.storage import read_tensors
+from yolov1.networks.storage import read_model
 
 
 def starting_network(spec: ModelSpec, init: str | None) -> tuple[Network, str]:
@@ -54,7 +54,7 @@ def is_darknet_file(init: str) -> bool:
 @torch.no_grad()
 def _carry_over(path: Path, network: Network) -> str:
     """Copy every tensor that fits. Returns a remark on what was kept."""
-    start, tensors, _ = read_tensors(path)
+    start, tensors = read_model(path)
     spec, own = network.spec, network.state_dict()
     body = "backbone." if spec.backbone else "layers."
     fitting = {n: t for n, t in tensors.items() if n in own and own[n].shape == t.shape}
@@ -67,6 +67,8 @@ def _carry_over(path: Path, network: Network) -> str:
     same_outputs = _output_layout(spec) == _output_layout(start)
     new_rows, old_rows = _output_rows(spec, new_ids), _output_rows(start, old_ids[new_ids])
     last_layer = list(own)[-1].rpartition(".")[0]
+    # The outputs mean nothing after a Darknet layer that starts anew, as for another input size.
+    same_outputs &= not spec.cfg or all(n in fitting for n in own if not n.startswith(last_layer))
     for name in (f"{last_layer}.weight", f"{last_layer}.bias"):
         fitting.pop(name, None)
         same_outputs &= name in tensors and tensors[name].shape[1:] == own[name].shape[1:]

@@ -20,14 +20,14 @@ from yolov1.datasets.statistics import objects_sharing_a_cell, suitable_input_si
 from yolov1.networks.devices import advice_on_memory, choose_device, fast_at_bf16
 from yolov1.networks.network import Network, build_network
 from yolov1.training import choices, records
-from yolov1.training.checkpoint import CHECKPOINT
+from yolov1.training.checkpoint import CHECKPOINT, checkpointed_spec
 from yolov1.training.data import TrainingData, read_training_data
 from yolov1.training.finish import finish
 from yolov1.training.fit import Run, fit
 from yolov1.training.network_choice import choose_network
 from yolov1.training.processes import join_processes
 from yolov1.training.recipes import RECIPES
-from yolov1.training.run_folder import open_run, remember
+from yolov1.training.run_folder import advice_on_stopping, open_run, remember
 from yolov1.training.settings import Settings
 from yolov1.training.starting_weights import starting_network
 from yolov1.training.teacher import load_teacher
@@ -55,7 +55,11 @@ def train_detector(
     with join_processes(device) as processes:
         folder, known = processes.from_first(lambda: open_run(out, paths[0], asked, resume))
         data = read_training_data(paths, known.split or "train")
-        spec, recipe_name = choose_network(known, data.class_names, suitable_input_side(data.train))
+        if (spec := processes.from_first(lambda: checkpointed_spec(folder))) and known.recipe:
+            recipe_name = known.recipe
+        else:
+            side_px = suitable_input_side(data.train)
+            spec, recipe_name = choose_network(known, data.class_names, side_px)
         settings = choices.complete(
             replace(known, recipe=recipe_name, size=known.size if spec.cfg else spec.input_size[0]),
             RECIPES[recipe_name],
@@ -65,9 +69,11 @@ def train_detector(
         )
         recipe = choices.adapt(RECIPES[recipe_name], settings, len(data.train))
         run = Run(folder, settings, recipe, device, processes, started, resume, tensorboard)
-        network, checked = _train(run, spec, data)
+        with advice_on_stopping(folder):
+            network, checked = _train(run, spec, data)
     if processes.is_first:
-        _deliver(run, network, data, checked)
+        with advice_on_stopping(folder):
+            _deliver(run, network, data, checked)
     return folder
 
 

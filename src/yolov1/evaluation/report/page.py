@@ -8,7 +8,7 @@ import numpy as np
 
 from yolov1.core.arrays import Flags, Ints
 from yolov1.datasets.dataset import Sample
-from yolov1.evaluation.mistakes import confusion
+from yolov1.evaluation.mistakes import confusion, false_detections
 from yolov1.evaluation.report.galleries import galleries
 from yolov1.evaluation.scores import Scores
 from yolov1.evaluation.voc import Curve, Matching
@@ -24,9 +24,7 @@ def render_report(
     similar: Flags,
 ) -> str:
     """Several evaluations of the same samples stand side by side."""
-    per_class = evaluations[0][0].per_class
-    weakest = sorted(per_class, key=lambda name: per_class[name].voc_ap)[:_CLASSES_PICTURED]
-    pictured = np.array([index for index, name in enumerate(class_names) if name in weakest])
+    pictured = _weakest_classes(evaluations, class_names)
     detectors = [
         {
             "scores": scores,
@@ -50,6 +48,18 @@ def render_report(
     )
 
 
+def _weakest_classes(
+    evaluations: Sequence[tuple[Scores, Matching]], class_names: Sequence[str]
+) -> Ints:
+    """A class without objects has no AP, but it may have false detections."""
+    per_class = evaluations[0][0].per_class
+    aps = {n: per_class[name].voc_ap for n, name in enumerate(class_names) if name in per_class}
+    for scores, matching in evaluations:
+        false = matching.found.class_ids[false_detections(matching, scores.best_conf)]
+        aps |= dict.fromkeys(set(false.tolist()) - aps.keys(), 0.0)
+    return np.sort(sorted(aps, key=aps.__getitem__)[:_CLASSES_PICTURED])
+
+
 def _points(curve: Curve) -> str:
     """The precision envelope as SVG points in a square of 100."""
     reached = float(curve.recall.max(initial=0))
@@ -60,7 +70,10 @@ def _points(curve: Curve) -> str:
 
 
 def _shaded(matrix: Ints, class_ids: Ints) -> list[list[tuple[int, float]]]:
-    """Each count with its share of its row."""
-    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
-    kept = [*class_ids, -1]
-    return [[(int(matrix[row, column]), shares[row, column]) for column in kept] for row in kept]
+    """Each count with its share of its row: these classes, any others as one, the background."""
+    others = np.setdiff1d(np.flatnonzero((matrix + matrix.T)[:-1].any(axis=1)), class_ids)
+    groups = [*class_ids[:, None], *([others] if len(others) else []), [-1]]
+    rows = np.stack([matrix[group].sum(axis=0) for group in groups])
+    counts = np.column_stack([rows[:, group].sum(axis=1) for group in groups])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return [list(zip(*row, strict=True)) for row in zip(counts.tolist(), shares, strict=True)]
