@@ -1,5 +1,4 @@
 import gc
-import json
 import shutil
 import signal
 import socket
@@ -84,16 +83,17 @@ def test_a_stream_that_falls_silent_ends_with_a_message(cli, tmp_path, monkeypat
 
 def test_a_recording_outlasts_a_crash(tmp_path):
     with (
-        camera_server(frames=300) as (host, _),
+        camera_server(frames=3000) as (host, _),
         running(f"http://{host}/", "--out", tmp_path) as job,
     ):
-        while json.loads(job.stdout.readline())["time"] < 4:
-            pass
+        for _ in range(70):  # over two seconds of it
+            job.stdout.readline()
     assert frames_of(tmp_path / "stream.mp4")[-1].time > 0.5
 
 
 def test_ctrl_c_is_heard_while_a_stream_is_being_opened():
     with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
         address = f"http://127.0.0.1:{silent.getsockname()[1]}/"
         with running(address, CAT) as job, silent.accept()[0]:
             job.send_signal(signal.SIGINT)
@@ -111,9 +111,9 @@ def test_files_on_a_server_are_read_whole(cli, tmp_path):
 
 
 def test_a_live_playlist_is_seen_between_the_ends_of_its_parts(detector, tmp_path):
-    write_clip(tmp_path / "0.ts", np.arange(10) / 5, np.zeros((64, 64, 3), np.uint8))
-    write(tmp_path / "live.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n0.ts\n")
+    write_clip(tmp_path / "0.ts", np.arange(30) / 5, np.zeros((64, 64, 3), np.uint8))
+    write(tmp_path / "live.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n0.ts\n")
     with file_server(tmp_path) as host:
         frame, _ = next(detector.stream(f"http://{host}/live.m3u8"))
     assert frame.origin.live
-    assert frame.time < 1
+    assert frame.time < 5

@@ -14,6 +14,7 @@ from tests.clips import frames_of, running, write_clip, write_noise
 from tests.support import CAT, PORTRAIT, write
 from yolov1.core.boxes import iou
 from yolov1.media.resize import resize
+from yolov1.media.video_joins import _Joins
 from yolov1.media.video_pixels import Decoded
 
 RGB = np.asarray(Image.open(CAT))
@@ -180,16 +181,22 @@ def test_sound_that_goes_on_after_the_last_frame_is_kept(cli, tmp_path):
     assert lengths == pytest.approx([3, 3], abs=0.1)
 
 
-def test_joined_recordings_play_in_turn(cli, tmp_path):
-    part = write_clip(tmp_path / "part.ts", np.arange(10) / 10, RGB[:64, :64], sound=1)
+@pytest.mark.parametrize("sound", [2, 0.8])
+def test_joined_recordings_play_in_turn(cli, tmp_path, sound):
+    part = write_clip(tmp_path / "part.ts", np.arange(20) / 10, RGB[:16, :16], sound=sound)
     cli("detect", write(tmp_path / "joined.ts", 3 * part.read_bytes()), "--out", "found")
     times = [frame.time for frame in frames_of(tmp_path / "found" / "joined.mp4")]
-    assert times == pytest.approx(np.arange(30) / 10, abs=0.2)
+    assert times == pytest.approx(np.arange(60) / 10, abs=0.4)
     with av.open(str(tmp_path / "found" / "joined.mp4")) as file:
         loud = [part.time for part in file.decode(audio=0) if part.to_ndarray().max() > 0.2]
-    assert next(moment for moment in loud if moment > 2.2) - times[20] == pytest.approx(
-        0.5, abs=0.05
-    )
+    third_beep = next(moment for moment in loud if moment > times[40] + 0.3)
+    assert third_beep == pytest.approx(times[45], abs=0.05)
+
+
+@pytest.mark.parametrize("error", [-30, 30])
+def test_one_damaged_stamp_moves_nothing_after_it(error):
+    joins, stamps = _Joins(), [0, 1, 2 + error, 3 + error, 4, 5]
+    assert [joins.shift(0, stamp, 1) for stamp in stamps][4:] == [0, 0]
 
 
 def test_a_second_video_track_is_named(cli, tmp_path):

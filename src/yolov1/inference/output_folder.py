@@ -66,6 +66,7 @@ class OutputFolder:
         # Labels pair with pictures by name. Under a new name, they need a picture of that name.
         needs_picture = self._writes_labels and (
             name != frame.origin.name
+            or frame.origin.file is None
             or (self._has_namesake(name, is_image) and not self._is_in_place(frame))
         )
         has_picture = True

@@ -53,7 +53,7 @@ def at_their_pace(frames: Generator[Frame]) -> Generator[Frame]:
     with closing(frames):
         for frame in frames:
             assert frame.time is not None
-            due += min(frame.time - previous, _LONGEST_GAP_SECONDS)
-            previous = frame.time
-            time.sleep(max(0, due - time.monotonic()))
+            now, gap = time.monotonic(), min(frame.time - previous, _LONGEST_GAP_SECONDS)
+            due, previous = max(due + gap, now), frame.time
+            time.sleep(due - now)
             yield frame

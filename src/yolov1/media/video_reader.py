@@ -1,5 +1,6 @@
 """Frames from video files, cameras and network streams, through PyAV."""
 
+import math
 import os
 import sys
 from collections.abc import Generator, Iterator
@@ -9,6 +10,7 @@ from fractions import Fraction
 from threading import Thread
 
 import av
+from av import AudioStream, VideoStream
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -16,11 +18,13 @@ from yolov1.core import limits
 from yolov1.core.errors import YoloError, reason, report_skipped
 from yolov1.media.frames import Frame, Origin
 from yolov1.media.live import at_their_pace, newest
+from yolov1.media.video_joins import packets_of
 from yolov1.media.video_pixels import Decoded, check_colours, is_mirrored
-from yolov1.media.video_time import Clock, end_of, packets_of, stated_seconds
+from yolov1.media.video_time import Clock, end_of, stated_seconds
 
 _SILENCE_SECONDS = 10.0  # after which a stream counts as dropped
 _MISSING_SECONDS = 0.5  # of its stated length, after which a file counts as cut off
+_MADE_UP_BYTES = 1e9  # some cameras state a huge size for an endless stream
 _PLAYLISTS = ("hls", "dash")
 _STREAM_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "3"}
 
@@ -93,9 +97,9 @@ def _video_tracks(container: InputContainer) -> int:
 
 
 def _states_an_end(container: InputContainer) -> bool:
-    # A playlist's size is its text's, and some cameras make one up.
-    has_size = (container.size or 0) > 0 and container.format.name not in (*_PLAYLISTS, "mpjpeg")
-    return has_size or container.duration is not None
+    has_size = 0 < (container.size or 0) < _MADE_UP_BYTES
+    may_be_file = container.format.name not in (*_PLAYLISTS, "mpjpeg")
+    return (has_size and may_be_file) or container.duration is not None
 
 
 def _decode(container: InputContainer, origin: Origin) -> Generator[Frame]:
@@ -103,11 +107,14 @@ def _decode(container: InputContainer, origin: Origin) -> Generator[Frame]:
         stream = container.streams.video[0]
         if stream.codec_context.width * stream.codec_context.height > limits.IMAGE_PIXELS:
             raise YoloError(f"{origin.source}: past the limit of {limits.IMAGE_PIXELS:,} pixels")
-        clock, index, reached, damage, mirrored = Clock(container, origin), 0, 0.0, None, False
-        last = None
+        clock, index, last, damage, mirrored = Clock(container, origin), 0, None, None, False
+        reached, track_ends = -math.inf, dict[int, float]()
         try:
             for packet in packets_of(container):
-                reached = max(reached, end_of(packet))
+                reached = max(reached, end := end_of(packet))
+                is_played = isinstance(packet.stream, AudioStream | VideoStream)
+                if is_played and math.isfinite(end) and not packet.is_discard:
+                    track_ends[packet.stream_index] = end
                 if packet.stream is not stream:
                     continue
                 try:
@@ -128,9 +135,10 @@ def _decode(container: InputContainer, origin: Origin) -> Generator[Frame]:
         stated = stated_seconds(container)
     if origin.live:
         raise YoloError(f"{origin.source}: the stream ended after {clock.time:.1f} s")
-    if last:
-        last.video_end = reached - clock.start
-    if reached and reached < stated - _MISSING_SECONDS:
+    if last and track_ends:
+        last.video_end = max(track_ends.values()) - clock.start
+    # A clock that is about to wrap round starts below 0.
+    if -math.inf < reached - min(clock.start, 0) < stated - _MISSING_SECONDS:
         raise YoloError(f"{origin.source}: cut off at {clock.time:.1f} s of {stated:.1f} s")
     if damage or not index:
         raise YoloError(f"{origin.source}: {damage or 'holds no frames'}")

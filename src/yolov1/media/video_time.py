@@ -1,20 +1,16 @@
 """When a video's frames are shown, and how long it says that it is."""
 
-from collections import Counter
-from collections.abc import Iterator
-from fractions import Fraction
+import math
 from time import monotonic
 from typing import Any
 
 import av
 from av.container import InputContainer
-from av.format import Flags
 from av.stream import Stream
 
 from yolov1.media.frames import Origin
 
 _WITHOUT_CLOCK = ("mpjpeg", "mjpeg")  # FFmpeg takes these for 25 frames a second
-_RESTART_SECONDS = 0.5  # a longer step back in time begins another recording
 
 
 class Clock:
@@ -38,28 +34,9 @@ class Clock:
             self.time += 1 / (self._origin.frame_rate or 30)
 
 
-def packets_of(container: InputContainer) -> Iterator[av.Packet[Any]]:
-    """On one clock, though recordings that were joined byte for byte each start their own."""
-    may_restart = container.format.flags & Flags.ts_discont.value
-    # The tracks share each recording's shift, which keeps them in step.
-    shifts, recording, ends = [Fraction()], Counter[int](), dict[int, Fraction]()
-    for packet in container.demux():
-        if may_restart and packet.dts is not None and packet.pts is not None and packet.time_base:
-            track, stamp = packet.stream_index, packet.dts * packet.time_base
-            behind = ends.get(track, stamp) - stamp
-            if behind - shifts[recording[track]] > _RESTART_SECONDS:
-                recording[track] += 1
-                if recording[track] == len(shifts):
-                    shifts.append(behind)
-            shift = round(shifts[recording[track]] / packet.time_base)
-            packet.dts, packet.pts = packet.dts + shift, packet.pts + shift
-            ends[track] = (packet.dts + (packet.duration or 0)) * packet.time_base
-        yield packet
-
-
 def end_of(packet: av.Packet[Any]) -> float:
     if packet.pts is None or not packet.time_base or _is_timecode(packet.stream):
-        return 0
+        return -math.inf
     return float((packet.pts + (packet.duration or 0)) * packet.time_base)
 
 
