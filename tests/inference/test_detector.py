@@ -99,7 +99,7 @@ def test_the_bundled_model_keeps_its_accuracy_with_and_without_vnni():
     command = [sys.executable, "-m", "yolov1", "eval", data, "--json"]
     avx2 = subprocess.check_output(command, env={**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"})
     own = yolov1.evaluate(data).voc07_map
-    assert own > 0.78
+    assert own > 0.82
     assert json.loads(avx2)["voc07_map"] == pytest.approx(own, abs=0.01)
 
 
