@@ -73,7 +73,7 @@ def test_an_address_in_the_wrong_place_is_not_repeated(cli):
 
 
 def test_a_stream_that_falls_silent_ends_with_a_message(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("yolov1.media.video_reader._SILENCE_SECONDS", 1.0)
+    monkeypatch.setattr("yolov1.media.video_opening._SILENCE_SECONDS", 1.0)
     with camera_server(frames=40, then_silent=True) as (host, _):
         result = cli("detect", f"http://{host}/", "--out", "found")
     assert result.status == 1

@@ -11,6 +11,7 @@ from av.stream import Stream
 from yolov1.media.frames import Origin
 
 _WITHOUT_CLOCK = ("mpjpeg", "mjpeg")  # FFmpeg takes these for 25 frames a second
+_MISSING_SECONDS = 0.5  # of its stated length, after which a file counts as cut off
 
 
 class Clock:
@@ -19,28 +20,46 @@ class Clock:
     def __init__(self, container: InputContainer, origin: Origin) -> None:
         self.time = 0.0
         self._format, self._origin, self._opened = container.format.name, origin, monotonic()
-        self.start = (container.start_time or 0) / av.time_base
+        self._start = (container.start_time or 0) / av.time_base
 
     def advance(self, frame: av.VideoFrame, index: int) -> None:
         stamp = frame.time
         if self._format == "avi":  # it times only the decoding, which leads by a few frames
             stamp = None if frame.dts is None else float(frame.dts * (frame.time_base or 0))
-            self.start = self.start if index else stamp or 0
+            self._start = self._start if index else stamp or 0
         if self._origin.live and self._format in _WITHOUT_CLOCK:
             self.time = monotonic() - self._opened
         elif stamp is not None:
-            self.time = stamp - self.start
+            self.time = stamp - self._start
         elif index:
             self.time += 1 / (self._origin.frame_rate or 30)
 
 
-def end_of(packet: av.Packet[Any]) -> float:
-    if packet.pts is None or not packet.time_base or _is_timecode(packet.stream):
-        return -math.inf
-    return float((packet.pts + (packet.duration or 0)) * packet.time_base)
+class Length:
+    """How far a video's packets reach, beside how long it says that it is."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self.stated = _stated_seconds(container)
+        self._start = (container.start_time or 0) / av.time_base
+        self._reached, self._track_ends = -math.inf, dict[int, float]()
+
+    def add(self, packet: av.Packet[Any]) -> None:
+        if packet.pts is None or not packet.time_base or _is_timecode(packet.stream):
+            return
+        end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+        self._reached = max(self._reached, end)
+        if isinstance(packet.stream, av.AudioStream | av.VideoStream) and not packet.is_discard:
+            self._track_ends[packet.stream_index] = end
+
+    def played_seconds(self) -> float | None:
+        return max(self._track_ends.values()) - self._start if self._track_ends else None
+
+    def is_cut_off(self) -> bool:
+        # A clock that is about to wrap round starts below 0.
+        return -math.inf < self._reached - min(self._start, 0) < self.stated - _MISSING_SECONDS
 
 
-def stated_seconds(container: InputContainer) -> float:
+def _stated_seconds(container: InputContainer) -> float:
     stream, seconds = container.streams.video[0], (container.duration or 0) / av.time_base
     if container.format.name == "avi":  # FFmpeg shortens its duration to fit the file's size
         return max(seconds, float(stream.frames * (stream.time_base or 0)))

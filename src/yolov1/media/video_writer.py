@@ -17,7 +17,7 @@ from yolov1.core.arrays import Pixels
 from yolov1.core.errors import YoloError, reason, report_skipped
 from yolov1.media.frames import Origin
 from yolov1.media.video_joins import packets_of
-from yolov1.media.video_reader import open_file
+from yolov1.media.video_opening import open_file
 
 _TICK = Fraction(1, 90_000)
 _SOUND_RATE = 48_000
