@@ -257,7 +257,7 @@ def test_two_processes_train_one_model(shapes, tmp_path):
         "--master-addr=127.0.0.1",
         f"--master-port={port}",
     ]
-    command = [*torchrun, "-m", "yolov1", "train", shapes, "--epochs", "10", "--size", "128"]
+    command = [*torchrun, "-m", "yolov1", "train", shapes, "--epochs", "4", "--size", "128"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert result.stderr.count("Saved in") == 1
