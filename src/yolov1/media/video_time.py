@@ -20,7 +20,7 @@ class Clock:
     def __init__(self, container: InputContainer, origin: Origin) -> None:
         self.time = 0.0
         self._format, self._origin, self._opened = container.format.name, origin, monotonic()
-        self._start = (container.start_time or 0) / av.time_base
+        self._start = start_of(container)
 
     def advance(self, frame: av.VideoFrame, index: int) -> None:
         stamp = frame.time
@@ -40,7 +40,7 @@ class Length:
 
     def __init__(self, container: InputContainer) -> None:
         self.stated = _stated_seconds(container)
-        self._start = (container.start_time or 0) / av.time_base
+        self._start = start_of(container)
         self._reached, self._track_ends = -math.inf, dict[int, float]()
 
     def add(self, packet: av.Packet[Any]) -> None:
@@ -57,6 +57,10 @@ class Length:
     def is_cut_off(self) -> bool:
         # A clock that is about to wrap round starts below 0.
         return -math.inf < self._reached - min(self._start, 0) < self.stated - _MISSING_SECONDS
+
+
+def start_of(container: InputContainer) -> float:
+    return (container.start_time or 0) / av.time_base
 
 
 def _stated_seconds(container: InputContainer) -> float:

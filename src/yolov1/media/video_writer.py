@@ -18,6 +18,7 @@ from yolov1.core.errors import YoloError, reason, report_skipped
 from yolov1.media.frames import Origin
 from yolov1.media.video_joins import packets_of
 from yolov1.media.video_opening import open_file
+from yolov1.media.video_time import start_of
 
 _TICK = Fraction(1, 90_000)
 _SOUND_RATE = 48_000
@@ -105,7 +106,7 @@ def _sound_of(file: Path | None) -> Generator[av.AudioFrame]:
         if source.streams.audio and not source.streams.audio[0].codec_context:
             report_skipped(f"{file}: its sound is in an unknown codec: left out")
             return
-        start, last = (source.start_time or 0) / av.time_base, -math.inf
+        start, last = start_of(source), -math.inf
         resamplers = defaultdict[object, av.AudioResampler](
             lambda: av.AudioResampler("fltp", "stereo", _SOUND_RATE)
         )

@@ -71,7 +71,8 @@ def _points(curve: Curve) -> str:
 
 def _shaded(matrix: Ints, class_ids: Ints) -> list[list[tuple[int, float]]]:
     """Each count with its share of its row: these classes, any others as one, the background."""
-    others = np.setdiff1d(np.flatnonzero((matrix + matrix.T)[:-1].any(axis=1)), class_ids)
+    counted = matrix.any(axis=0) | matrix.any(axis=1)
+    others = np.setdiff1d(np.flatnonzero(counted[:-1]), class_ids)
     groups = [*class_ids[:, None], *([others] if len(others) else []), [-1]]
     rows = np.stack([matrix[group].sum(axis=0) for group in groups])
     counts = np.column_stack([rows[:, group].sum(axis=1) for group in groups])
