@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer.main
 
 import yolov1
 from tests.clips import write_clip
@@ -60,7 +59,7 @@ def test_python_examples(code, walking_person, tmp_path, monkeypatch, capsys):
 def test_commands_parse(code):
     for line in re.findall(r"^yolov1 (.*)", code, re.MULTILINE):
         name, *arguments = shlex.split(line, comments=True)
-        assert typer.main.get_command(app).commands[name].make_context(name, arguments).params
+        assert app.commands[name].make_context(name, arguments).params
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import pytest
-import typer.main
 
 from tests.support import CAT, shapes_dataset
 from yolov1.cli.app import app
@@ -31,7 +30,7 @@ print(open("/proc/net/snmp").read())
 """
 
 
-@pytest.mark.parametrize("command", typer.main.get_command(app).commands)
+@pytest.mark.parametrize("command", app.commands)
 def test_every_command_has_an_example(cli, command):
     assert f"Example: yolov1 {command}" in cli(command, "--help").out
 

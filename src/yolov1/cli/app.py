@@ -1,5 +1,7 @@
 """The `yolov1` command."""
 
+import atexit
+import gc
 import io
 import math
 import os
@@ -9,58 +11,55 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import yolov1
-from yolov1.cli import (
-    check,
-    combine,
-    demo,
-    detect,
-    evaluate,
-    explain,
-    export,
-    import_darknet,
-    pretrain,
-    train,
-)
+from yolov1.cli.check import check
+from yolov1.cli.combine import combine
+from yolov1.cli.demo import demo
+from yolov1.cli.detect import detect
+from yolov1.cli.evaluate import evaluate
+from yolov1.cli.explain import explain
+from yolov1.cli.export import export
+from yolov1.cli.import_darknet import import_darknet
+from yolov1.cli.pretrain import pretrain
+from yolov1.cli.train import train
 from yolov1.core.errors import Skipped, YoloError, reason
 from yolov1.core.terminal import say
 
 _CLOSING_SECONDS = 2.0
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # as a newcomer meets them, and not by name
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)  # what shells expect; Click would give 1
+
+
+@click.group(
+    cls=_Program,
+    commands=[
+        demo,
+        detect,
+        explain,
+        check,
+        train,
+        pretrain,
+        evaluate,
+        combine,
+        export,
+        import_darknet,
+    ],
 )
-app.command()(demo.demo)
-app.command()(detect.detect)
-app.command()(explain.explain)
-app.command()(check.check)
-app.command()(train.train)
-app.command()(pretrain.pretrain)
-app.command("eval")(evaluate.evaluate)
-app.command()(combine.combine)
-app.command()(export.export)
-app.command()(import_darknet.import_darknet)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(yolov1.__version__)
-        raise typer.Exit
-
-
-@app.callback()
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
+@click.version_option(yolov1.__version__, message="%(version)s", help="Print the version.")
+def app() -> None:
     """YOLOv1: train on your own pictures in minutes, and detect fast on a plain CPU.
 
     Start with: yolov1 demo
@@ -104,6 +103,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     warnings.filterwarnings("ignore", "Image size")  # Pillow's; our own refusal follows it
     _stop_gently_on_signals()
+    atexit.register(gc.freeze)  # the last collections take a tenth of a short job
     try:
         with _reporting_skipped() as skipped:
             app(prog_name="yolov1")

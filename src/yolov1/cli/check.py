@@ -1,9 +1,10 @@
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Exit, Option
+from click import IntRange, command, option
 
 import yolov1
 from yolov1.cli import options
@@ -13,19 +14,17 @@ if TYPE_CHECKING:
     from yolov1.datasets.check import Health
 
 
-def check(
-    data: options.Data,
-    grid: Annotated[
-        int | None,
-        Option(
-            min=1, max=4096, metavar="S", help="Count shared cells on this grid. [default: train's]"
-        ),
-    ] = None,
-    sheet: Annotated[
-        Path | None, Option(metavar="FILE", help="Save a contact sheet of the labels.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
+@command()
+@options.data
+@option(
+    "--grid",
+    type=IntRange(1, 4096),
+    metavar="S",
+    help="Count shared cells on this grid. [default: train's]",
+)
+@option("--sheet", type=Path, metavar="FILE", help="Save a contact sheet of the labels.")
+@options.as_json
+def check(data: Path, grid: int | None, sheet: Path | None, as_json: bool) -> None:
     """Describe a data set and list its problems.
 
     The exit status is 1 if any of them would stop training.
@@ -35,7 +34,7 @@ def check(
     health = yolov1.check(data, grid=grid, sheet=sheet)
     print(json.dumps(asdict(health), default=str) if as_json else "\n".join(_describe(health)))
     if any(problem.severity == "error" for problem in health.problems):
-        raise Exit(1)
+        sys.exit(1)
 
 
 def _describe(health: Health) -> list[str]:

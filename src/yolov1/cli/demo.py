@@ -1,8 +1,7 @@
 import time
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+from click import command, option
 
 import yolov1
 from yolov1.core.model_paths import ASSETS
@@ -15,11 +14,16 @@ _CREDITS = {
 _TIMED_RUNS = 21
 
 
-def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="Where the pictures go.")] = Path(
-        "yolov1-demo"
-    ),
-) -> None:
+@command()
+@option(
+    "--out",
+    type=Path,
+    default="yolov1-demo",
+    show_default=True,
+    metavar="DIR",
+    help="Where the pictures go.",
+)
+def demo(out: Path) -> None:
     """Detect objects in two bundled photographs.
 
     Example: yolov1 demo

@@ -1,73 +1,66 @@
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, BadParameter, Exit, Option
+from click import Choice, UsageError, argument, command, option
 
 import yolov1
 from yolov1.cli import options
 
 
-class Format(StrEnum):
-    PICTURES = "pictures"
-    COCO = "coco"
-    VOC = "voc"
-    YOLO = "yolo"
-
-
+@command()
+@argument(
+    "sources",
+    nargs=-1,
+    required=True,
+    metavar="SOURCE...",
+    help="Pictures, videos, folders, patterns, a camera's number or a stream's address.",
+)
+@options.model
+@options.conf
+@option(
+    "--iou",
+    type=options.SHARE,
+    metavar="F",
+    help="Of boxes that overlap more than this, keep the best. By default the model "
+    "decides, and may lower a score instead.",
+)
+@option("--classes", multiple=True, metavar="A,B", help="Keep only these classes.")
+@options.tile
+@option("--out", type=Path, metavar="DIR", help="Write results here. No file is ever replaced.")
+@option(
+    "--format",
+    "formats",
+    type=Choice(["pictures", "coco", "voc", "yolo"]),
+    multiple=True,
+    metavar="NAME",
+    help="What --out gets: pictures (the default), coco, voc or yolo. May be repeated.",
+)
+@option("--show", is_flag=True, help="Show a live view. Q closes it.")
+@options.device
+@options.as_json
 def detect(
-    sources: Annotated[
-        list[str],
-        Argument(
-            metavar="SOURCE",
-            help="Pictures, videos, folders, patterns, a camera's number or a stream's address.",
-        ),
-    ],
-    model: options.Model = None,
-    conf: options.Conf = None,
-    iou: Annotated[
-        float | None,
-        Option(
-            min=0,
-            max=1,
-            metavar="F",
-            help="Of boxes that overlap more than this, keep the best. By default the model "
-            "decides, and may lower a score instead.",
-        ),
-    ] = None,
-    classes: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Keep only these classes.")
-    ] = None,
-    tile: options.Tile = False,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write results here. No file is ever replaced.")
-    ] = None,
-    formats: Annotated[
-        list[Format] | None,
-        Option(
-            "--format",
-            metavar="NAME",
-            help="What --out gets: pictures (the default), coco, voc or yolo. May be repeated.",
-        ),
-    ] = None,
-    show: Annotated[bool, Option("--show", help="Show a live view. Q closes it.")] = False,
-    device: options.Device = None,
-    as_json: options.Json = False,
+    sources: tuple[str, ...],
+    classes: tuple[str, ...],
+    out: Path | None,
+    formats: tuple[str, ...],
+    show: bool,
+    as_json: bool,
+    **settings: Any,
 ) -> None:
     """Find objects in pictures, videos, cameras and streams.
 
     Example: yolov1 detect photos/ clip.mp4 --classes person,dog --out found
     """
     if formats and out is None:
-        raise BadParameter("--format needs --out")
+        raise UsageError("--format needs --out")
     names = options.comma_separated(",".join(classes)) if classes else None
     if names == []:
-        raise BadParameter("--classes names no class")
+        raise UsageError("--classes names no class")
     # OpenVINO then leaves out its model converter, whose import takes a sixth of a short job.
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     from yolov1.inference.job import run_job
 
-    detector = yolov1.Detector(model, conf=conf, iou=iou, classes=names, tile=tile, device=device)
-    if not run_job(detector, sources, out, formats or [Format.PICTURES], show, as_json):
-        raise Exit(1)
+    detector = yolov1.Detector(classes=names, **settings)
+    if not run_job(detector, sources, out, formats or ["pictures"], show, as_json):
+        sys.exit(1)

@@ -1,9 +1,9 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-from typer import BadParameter, Option
+from click import UsageError, command, option
 
 import yolov1
 from yolov1.cli import options
@@ -13,35 +13,39 @@ if TYPE_CHECKING:
     from yolov1.evaluation.scores import Scores
 
 
+@command("eval")
+@options.data
+@option("--split", metavar="NAME", help="A split, or all. [default: val]")
+@options.model
+@option(
+    "--predictions",
+    type=Path,
+    multiple=True,
+    metavar="FILE",
+    help="Score these COCO results. Repeat it to compare detectors.",
+)
+@option("--report", type=Path, metavar="DIR", help="Write an HTML report with the mistakes.")
+@option(
+    "--similar",
+    multiple=True,
+    metavar="A,B",
+    help="A group of similar classes, for the error analysis. May be repeated.",
+)
+@option(
+    "--save-predictions", type=Path, metavar="FILE", help="Write the detections as COCO results."
+)
+@option("--voc-results", type=Path, metavar="DIR", help="Write the VOC server's result files.")
+@options.tile
+@options.device
+@options.as_json
 def evaluate(
-    data: options.Data,
-    split: Annotated[
-        str | None, Option(metavar="NAME", help="A split, or all. [default: val]")
-    ] = None,
-    model: options.Model = None,
-    predictions: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="Score these COCO results. Repeat it to compare detectors."),
-    ] = None,
-    report: Annotated[
-        Path | None, Option(metavar="DIR", help="Write an HTML report with the mistakes.")
-    ] = None,
-    similar: Annotated[
-        list[str] | None,
-        Option(
-            metavar="A,B",
-            help="A group of similar classes, for the error analysis. May be repeated.",
-        ),
-    ] = None,
-    save_predictions: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the detections as COCO results.")
-    ] = None,
-    voc_results: Annotated[
-        Path | None, Option(metavar="DIR", help="Write the VOC server's result files.")
-    ] = None,
-    tile: options.Tile = False,
-    device: options.Device = None,
-    as_json: options.Json = False,
+    data: Path,
+    split: str | None,
+    predictions: tuple[Path, ...],
+    report: Path | None,
+    similar: tuple[str, ...],
+    as_json: bool,
+    **settings: Any,
 ) -> None:
     """Score a model or any detector's results.
 
@@ -49,25 +53,17 @@ def evaluate(
 
     Example: yolov1 eval cells/ --model runs/cells --split test --report report
     """
-    options.at_most_one(model=model, predictions=predictions)
-    options.at_most_one(tile=tile, predictions=predictions)
+    options.at_most_one(model=settings["model"], predictions=predictions)
+    options.at_most_one(tile=settings["tile"], predictions=predictions)
     groups = [options.comma_separated(group) for group in similar] if similar else None
-    if predictions and len(predictions) > 1:
-        if save_predictions or voc_results:
-            raise BadParameter("results can be saved for only one --predictions file")
+    if len(predictions) > 1:
+        if settings["save_predictions"] or settings["voc_results"]:
+            raise UsageError("results can be saved for only one --predictions file")
         results = yolov1.compare(data, predictions, split=split, report=report, similar=groups)
     else:
+        file = predictions[0] if predictions else None
         scores = yolov1.evaluate(
-            data,
-            model=model,
-            split=split,
-            predictions=predictions[0] if predictions else None,
-            report=report,
-            similar=groups,
-            tile=tile,
-            device=device,
-            save_predictions=save_predictions,
-            voc_results=voc_results,
+            data, split=split, predictions=file, report=report, similar=groups, **settings
         )
         results = [scores]
     if as_json:

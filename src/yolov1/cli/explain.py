@@ -1,7 +1,6 @@
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
 import yolov1
 from yolov1.cli import options
@@ -10,14 +9,12 @@ from yolov1.core.files import numbered
 from yolov1.core.terminal import say
 
 
-def explain(
-    image: Annotated[Path, Argument(metavar="IMAGE", help="A picture.")],
-    model: options.Model = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="[default: <picture>-explained.png, or numbered]")
-    ] = None,
-    conf: options.Conf = None,
-) -> None:
+@command()
+@argument("image", type=Path, help="A picture.")
+@options.model
+@option("--out", type=Path, metavar="FILE", help="[default: <picture>-explained.png, or numbered]")
+@options.conf
+def explain(image: Path, model: Path | None, out: Path | None, conf: float | None) -> None:
     """Draw how the grid's predictions become detections.
 
     This is the paper's Figure 2, for any model and picture.

@@ -1,21 +1,23 @@
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
 import yolov1
 from yolov1.cli import options
 from yolov1.core.terminal import say
 
 
-def export(
-    model: Annotated[Path, Argument(metavar="M", help="A model's folder or .safetensors file.")],
-    out: Annotated[
-        Path,
-        Option(metavar="FILE", help="An .onnx, .safetensors (half precision) or .weights file."),
-    ],
-    int8: options.Int8 = None,
-) -> None:
+@command()
+@argument("model", type=Path, metavar="M", help="A model's folder or .safetensors file.")
+@option(
+    "--out",
+    type=Path,
+    required=True,
+    metavar="FILE",
+    help="An .onnx, .safetensors (half precision) or .weights file.",
+)
+@options.int8
+def export(model: Path, out: Path, int8: Path | None) -> None:
     """Write a model as ONNX, in half precision, or for Darknet.
 
     Example: yolov1 export runs/cells --out cells.onnx --int8 cells/

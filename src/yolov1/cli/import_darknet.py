@@ -1,22 +1,25 @@
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
 import yolov1
 from yolov1.cli import options
 from yolov1.core.terminal import say
 
 
+@command()
+@argument("cfg", type=Path, help="A YOLOv1 .cfg file.")
+@argument("weights", type=Path, help="Its .weights file.")
+@option("--out", type=Path, required=True, metavar="DIR", help="The new model's folder.")
+@option(
+    "--names",
+    type=Path,
+    metavar="FILE",
+    help="A class name a line. [default: VOC's 20, or numbers]",
+)
+@options.int8
 def import_darknet(
-    cfg: Annotated[Path, Argument(metavar="CFG", help="A YOLOv1 .cfg file.")],
-    weights: Annotated[Path, Argument(metavar="WEIGHTS", help="Its .weights file.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The new model's folder.")],
-    names: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A class name a line. [default: VOC's 20, or numbers]"),
-    ] = None,
-    int8: options.Int8 = None,
+    cfg: Path, weights: Path, out: Path, names: Path | None, int8: Path | None
 ) -> None:
     """Make a model from Darknet's .cfg and .weights files.
 
