@@ -5,6 +5,7 @@
 Without --peer, only the comparisons with PyTorch float32 are made.
 """
 
+import compileall
 import os
 import sys
 from collections.abc import Iterator
@@ -51,15 +52,15 @@ def against_peer(environment: Path) -> Iterator[Row]:
         ours = partial(median_ms, detector, photos(folder))
         return in_turn(ours, partial(peer, "latency", model, size, folder))
 
-    def predict(model: str, source: object, repeats: int = 1) -> tuple[float, float]:
+    def predict(model: str, source: str | Path) -> tuple[float, float]:
         options = (f"model={model}", f"source={source}", "task=detect", "save=False")
-        return whole_process(yolo, "predict", *options, repeats=repeats)
+        return whole_process(yolo, "predict", *options)
 
-    def commands(model: str, folder: str) -> tuple[float, float]:
+    def commands(model: str, source: str | Path, rounds: int = 3) -> tuple[float, float]:
         return in_turn(
-            lambda: whole_process(COMMAND, "detect", folder)[0],
-            lambda: predict(model, folder)[0],
-            rounds=3,
+            lambda: whole_process(COMMAND, "detect", source)[0],
+            lambda: predict(model, source)[0],
+            rounds,
         )
 
     detector, fastest = yolov1.Detector(), {}
@@ -79,11 +80,11 @@ def against_peer(environment: Path) -> Iterator[Row]:
     yield what, "s", *commands(best, "large"), best
 
     one = photos("folder")[0]
-    seconds, memory = whole_process(COMMAND, "detect", one, repeats=3)
-    runs = {model: predict(model, one, repeats=2) for model in forms[PEER_SIZE]}
-    for column, (what, unit, ours) in enumerate((("time", "s", seconds), ("memory", "MB", memory))):
-        theirs, model = min((run[column], model) for model, run in runs.items())
-        yield f"one picture, whole process: {what}", unit, ours, theirs, model
+    runs = {model: predict(model, one) for model in forms[PEER_SIZE]}
+    quickest, smallest = (min(runs, key=lambda model: runs[model][part]) for part in (0, 1))
+    yield "one picture, whole process: time", "s", *commands(quickest, one, rounds=6), quickest
+    memory = whole_process(COMMAND, "detect", one)[1]
+    yield "one picture, whole process: memory", "MB", memory, runs[smallest][1], smallest
 
     ours, theirs = in_turn(
         lambda: whole_process(COMMAND, "detect", "1080p.mp4", "--json")[0],
@@ -108,6 +109,7 @@ def main() -> None:
     inputs.prepare(voc, work)
     os.chdir(work)
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    compileall.compile_dir(Path(yolov1.__file__).parent, quiet=1)  # as pip has done for the peer
 
     print("| what | yolov1 | other | ratio | the other's best form |\n|---|--:|--:|--:|---|")
     for rows in (against_peer(peer) if peer else [], against_pytorch()):

@@ -36,9 +36,7 @@ def in_turn(
     return min(own), min(others)
 
 
-def whole_process(*command: str | os.PathLike[str], repeats: int = 1) -> tuple[float, float]:
-    """The quickest run's seconds, and its peak memory in MB."""
-    outputs = (
-        subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]) for _ in range(repeats)
-    )
-    return min((float(output.split()[0]), float(output.split()[1])) for output in outputs)
+def whole_process(*command: str | os.PathLike[str]) -> tuple[float, float]:
+    """Its seconds, and its peak memory in MB."""
+    seconds, memory = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]).split()
+    return float(seconds), float(memory)

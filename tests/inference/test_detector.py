@@ -117,14 +117,24 @@ def test_a_generator_may_reuse_its_buffer(detector):
 def test_a_cache_that_is_warm_damaged_or_unwritable_changes_no_result(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     expected = list(Detector()(CAT))
-    (entry,) = (tmp_path / "yolov1").iterdir()
-    written = entry.stat().st_mtime_ns
-    assert list(Detector()(CAT)) == expected
-    assert entry.stat().st_mtime_ns == written
-    entry.write_bytes(entry.read_bytes()[:-999] + bytes(999))
-    assert list(Detector()(CAT)) == expected
+    with monkeypatch.context() as warm:
+        warm.setattr("openvino.Core.read_model", lambda *_: pytest.fail("the cache was not used"))
+        assert list(Detector()(CAT)) == expected
+    for entry in list((tmp_path / "yolov1").iterdir()):
+        entry.write_bytes(entry.read_bytes()[:-99] + bytes(99))
+        assert list(Detector()(CAT)) == expected
     monkeypatch.setenv("XDG_CACHE_HOME", str(entry))
     assert list(Detector()(CAT)) == expected
+
+
+def test_a_detector_keeps_its_model_when_the_file_is_replaced(detector, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    model = write(tmp_path / "model.onnx", (ASSETS / "model.onnx").read_bytes())
+    _first, second = Detector(model), Detector(model)  # the second has only the cached outline
+    model.write_bytes(b"another")
+    assert list(second(CAT)) == list(detector(CAT))
+    with pytest.raises(YoloError, match="not an ONNX file"):
+        Detector(model)
 
 
 def test_class_ids_and_videos_are_met_with_what_to_do_instead(detector, tmp_path):

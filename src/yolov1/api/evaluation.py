@@ -49,8 +49,6 @@ def evaluate(
 
     The arguments are the options of `yolov1 eval`.
     """
-    if not isinstance(model, str | os.PathLike | None):
-        raise YoloError(f"expected a model's folder or file, not {type(model).__name__}")
     if model is not None and predictions is not None:
         raise YoloError("give a model or predictions, not both")
     if save_predictions is not None:

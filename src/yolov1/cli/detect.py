@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,7 @@ def detect(
         raise UsageError("--classes names no class")
     # OpenVINO then leaves out its model converter, whose import takes a sixth of a short job.
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin at the start
     from yolov1.inference.job import run_job
 
     detector = yolov1.Detector(classes=names, **settings)

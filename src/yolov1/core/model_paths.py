@@ -1,5 +1,6 @@
 """Finding the file that a user means by a model."""
 
+import os
 from pathlib import Path
 
 from yolov1.core.errors import YoloError, reason
@@ -13,12 +14,19 @@ RUN_SETTINGS = "run-settings.json"
 _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
+def model_path(model: PathLike | None) -> Path:
+    """The bundled model's folder for None."""
+    if not isinstance(model, str | os.PathLike | None):
+        raise YoloError(f"expected a model's folder or file, not {type(model).__name__}")
+    return ASSETS if model is None else Path(model)
+
+
 def find_model(model: PathLike | None, *, trainable: bool = False) -> Path:
     """The model file for a folder or a file; the bundled one for None.
 
     A folder gives its ONNX file unless the trainable one is asked for or is all that it has.
     """
-    path = ASSETS if model is None else Path(model)
+    path = model_path(model)
     if path.is_dir():
         names = [TRAINABLE] if trainable else [DEPLOYABLE, TRAINABLE]
         found = [path / name for name in names if (path / name).is_file()]

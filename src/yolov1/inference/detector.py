@@ -89,11 +89,12 @@ class Detector:
         self, inputs: Iterable[Input], on_error: Callable[[YoloError], None]
     ) -> Generator[tuple[Frame, Result]]:
         """`stream`, for a caller that has found its inputs already."""
+        is_one_still = isinstance(inputs, list) and len(inputs) == 1 and not inputs[0].is_video
         for is_remote, group in groupby(
             inputs, lambda item: item.is_video and not item.origin.file
         ):
             # Working ahead on a live source would only add delay. Tiles are shared out themselves.
-            ahead = not (is_remote or self.tile)
+            ahead = not (is_remote or self.tile or is_one_still)
             if is_remote:
                 self(np.zeros((1, 1, 3), np.uint8))  # so that no live frame waits for compiling
             attempt = partial(self._attempt, in_parallel=ahead)

@@ -1,16 +1,16 @@
 """Which form of a model is run, and on what."""
 
 import shutil
-from pathlib import Path
 from typing import Protocol
 
 from yolov1.core.arrays import Pixels
 from yolov1.core.errors import needs_extra
 from yolov1.core.files import PathLike
 from yolov1.core.grid import GridPrediction
-from yolov1.core.model_paths import ASSETS, TRAINABLE, find_model, is_deployable
+from yolov1.core.model_paths import TRAINABLE, find_model, is_deployable, model_path
 from yolov1.core.spec import ModelSpec
-from yolov1.inference.openvino_runtime import OpenVinoRuntime, has_openvino
+from yolov1.inference.openvino_model import has_openvino
+from yolov1.inference.openvino_runtime import OpenVinoRuntime
 
 
 class Runtime(Protocol):
@@ -23,7 +23,7 @@ class Runtime(Protocol):
 
 def open_runtime(model: PathLike | None, device: str | None) -> Runtime:
     """A folder's ONNX file runs on OpenVINO. On a card or without that, its trainable file runs."""
-    has_trainable = Path(model or ASSETS, TRAINABLE).is_file()
+    has_trainable = (model_path(model) / TRAINABLE).is_file()
     on_card = (has_trainable and _card_is_ready()) if device is None else str(device) != "cpu"
     path = find_model(model, trainable=on_card or (has_trainable and not has_openvino()))
     if is_deployable(path):

@@ -18,7 +18,7 @@ from yolov1.evaluation.scores import EVALUATION_CONF, mean_aps
 from yolov1.evaluation.tables import Found, Truth
 from yolov1.evaluation.voc import Matching, match
 from yolov1.inference.detector import Detector
-from yolov1.inference.openvino_runtime import has_openvino
+from yolov1.inference.openvino_model import has_openvino
 from yolov1.networks.int8.quantise import quantise
 from yolov1.networks.network import Network
 from yolov1.networks.onnx_export import save_onnx, to_onnx
