@@ -5,7 +5,7 @@ import pytest
 import torch
 import torchvision
 
-from yolov1 import Detections
+from yolov1 import Detections, YoloError
 from yolov1.core.boxes import iou, nms
 from yolov1.core.grid import GridPrediction, select
 
@@ -48,7 +48,9 @@ def test_detections_slice_filter_and_iterate():
     found = Detections(boxes, np.array([0.9, 0.6, 0.3]), np.array([1, 0, 1]), ("cat", "dog"))
     assert found[1:].names == ["cat", "dog"]
     assert len(found[found.scores > 0.5]) == 2
-    assert found.only("Dog", "unicorn").scores.tolist() == [0.9, 0.3]
+    assert found.only("Dog").scores.tolist() == [0.9, 0.3]
+    with pytest.raises(YoloError, match="no class 'dogs', only cat, dog"):
+        found.only("cat", "dogs")
     assert found[-1] == ("dog", 1, 0.3, (8, 9, 10, 11)) == list(found)[2]
     assert not found[:0].only("dog")
     assert len(replace(found, class_names=("crane", "crane")).only("crane")) == 3

@@ -61,4 +61,4 @@ def test_the_matrix_loses_no_object_to_a_class_that_is_not_pictured(
     yolov1.compare(data, [write(tmp_path / "r.json", json.dumps(results))], report=tmp_path)
     page = (tmp_path / "index.html").read_text()
     assert sum(map(int, re.findall(r'%\)">(\d+)</td>', page))) == len(results)
-    assert "<summary>ghost" in page
+    assert ("<summary>ghost" in page) == (pictured == 40)  # it takes no weak class's last place

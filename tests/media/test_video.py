@@ -199,6 +199,25 @@ def test_one_damaged_stamp_moves_nothing_after_it(error):
     assert [joins.shift(0, stamp, 1) for stamp in stamps][4:] == [0, 0]
 
 
+def test_a_trimmed_file_plays_only_what_was_kept(detector, tmp_path):
+    """Editors trim without encoding again: the packets stay, and an edit list hides them."""
+    clip = write_clip(tmp_path / "a.mp4", np.arange(30) / 10, RGB[:16, :16])
+    content = bytearray(clip.read_bytes())
+    length = slice(at := content.index(b"elst") + 12, at + 4)
+    content[length] = (int.from_bytes(content[length]) * 2 // 5).to_bytes(4)
+    clip.write_bytes(content)
+    frames = [frame for frame, _ in detector.stream(clip)]
+    assert (len(frames), frames[-1].video_end) == (12, pytest.approx(1.2))
+
+
+def test_a_clock_that_wraps_round_is_no_cut(detector, tmp_path):
+    times = 2**33 / 90_000 - 1 + np.arange(20) / 10
+    clip = write_clip(tmp_path / "a.ts", times, RGB[:16, :16])
+    assert [frame.time for frame, _ in detector.stream(clip)] == pytest.approx(
+        np.arange(20) / 10, abs=0.01
+    )
+
+
 def test_a_second_video_track_is_named(cli, tmp_path):
     with av.open(str(tmp_path / "dash.mp4"), "w") as file:
         for track in [file.add_stream("libx264", 10, width=64, height=64) for _ in range(2)]:

@@ -1,4 +1,5 @@
 import colorsys
+import sys
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import torch
 from PIL import Image
 
 from tests.support import exif_turned, picture
+from yolov1 import YoloError
 from yolov1.core import limits
 from yolov1.networks.network import build_network
 from yolov1.networks.prediction import RawGrid, decode_boxes
@@ -82,6 +84,15 @@ def test_pictures_are_shrunk_and_past_the_bound_wait_on_disk(red_block, tmp_path
     assert on_disk.pixels[0].shape == (80, 80, 3)
     assert all(on_disk.pixels[n].equal(in_memory.pixels[n]) for n in (2, 1, 0))
     on_disk.close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_stops_a_run_and_drops_no_picture(red_block, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TRAINING_IMAGE_BYTES", 0)
+    with open("/dev/full", "wb", buffering=0) as full:
+        monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: full)
+        with pytest.raises(YoloError, match="free some space"):
+            Examples([red_block], (64, 64), CPU, tmp_path)
 
 
 @pytest.mark.parametrize("recipe", [DEFAULT, PAPER])

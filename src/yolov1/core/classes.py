@@ -31,7 +31,11 @@ def match_classes(names: Sequence[str], among: Sequence[str]) -> Ints:
 
 def class_ids_called(names: Sequence[str], among: Sequence[str]) -> list[int]:
     """The indices that any of these names match. A model may have one name twice."""
-    matched = {among[index] for index in match_classes(names, among) if index >= 0}
+    indices = match_classes(names, among).tolist()
+    if -1 in indices:
+        unknown = names[indices.index(-1)]
+        raise YoloError(f"the model has no class '{unknown}', only {', '.join(among)}")
+    matched = {among[index] for index in indices}
     return [index for index, name in enumerate(among) if name in matched]
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from yolov1.core.arrays import Pixels
-from yolov1.core.classes import class_ids_called, match_classes
+from yolov1.core.classes import class_ids_called
 from yolov1.core.detections import Detections
 from yolov1.core.errors import DeviceError, YoloError, raise_error, skip
 from yolov1.core.files import PathLike
@@ -57,7 +57,8 @@ class Detector:
         # Each tile that sees an object gives it a box, and those do not lower each other's scores.
         self._iou_between_tiles = self.spec.iou if iou is None else iou
         self.tile = tile
-        self._wanted = None if classes is None else _class_ids(classes, self.class_names)
+        classes = [classes] if isinstance(classes, str) else classes
+        self._wanted = None if classes is None else class_ids_called([*classes], self.class_names)
 
     def __call__(self, image: ImageLike) -> Result:
         """Detect in a path, a PIL image or an RGB array."""
@@ -144,16 +145,6 @@ class Detector:
             return self._find(tile, (right - left, bottom - top), in_parallel=True)
 
         return merge_tiles(windows, list(map_in_threads(find, windows)), self._iou_between_tiles)
-
-
-def _class_ids(names: Iterable[str], known: tuple[str, ...]) -> list[int]:
-    names = [names] if isinstance(names, str) else list(names)
-    class_ids: list[int] = match_classes(names, known).tolist()
-    if -1 in class_ids:
-        raise YoloError(
-            f"the model has no class '{names[class_ids.index(-1)]}', only {', '.join(known)}"
-        )
-    return class_ids_called(names, known)
 
 
 def _frames(inputs: Iterable[Input]) -> Generator[Frame | YoloError]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from yolov1.core import limits
+from yolov1.core.errors import YoloError, reason
 
 
 class _Spilled(NamedTuple):
@@ -51,5 +52,11 @@ class Shelf:
         # Not the system's temporary folder, which is often memory too.
         self._spill = self._spill or tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
         spilled = _Spilled(self._spill, self._spill.tell(), array.shape, array.dtype)
-        self._spill.write(array.tobytes())
+        try:
+            self._spill.write(array.tobytes())
+        except OSError as error:
+            raise YoloError(
+                f"{self._folder}: cannot keep the pictures that do not fit in memory here "
+                f"({reason(error)}); free some space, or choose another --out"
+            ) from error
         return spilled

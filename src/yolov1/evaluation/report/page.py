@@ -1,5 +1,6 @@
 """Filling in the report's template."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -51,13 +52,18 @@ def render_report(
 def _weakest_classes(
     evaluations: Sequence[tuple[Scores, Matching]], class_names: Sequence[str]
 ) -> Ints:
-    """A class without objects has no AP, but it may have false detections."""
+    """A class without objects has no AP, but it may have false detections and get a place."""
     per_class = evaluations[0][0].per_class
     aps = {n: per_class[name].voc_ap for n, name in enumerate(class_names) if name in per_class}
-    for scores, matching in evaluations:
-        false = matching.found.class_ids[false_detections(matching, scores.best_conf)]
-        aps |= dict.fromkeys(set(false.tolist()) - aps.keys(), 0.0)
-    return np.sort(sorted(aps, key=aps.__getitem__)[:_CLASSES_PICTURED])
+    false = Counter(
+        class_id
+        for scores, matching in evaluations
+        for class_id in matching.found.class_ids[false_detections(matching, scores.best_conf)]
+        if class_id not in aps
+    )
+    room = max(_CLASSES_PICTURED - len(aps), _CLASSES_PICTURED // 4)
+    without_objects = [class_id for class_id, _ in false.most_common(room)]
+    return np.sort([*without_objects, *sorted(aps, key=aps.__getitem__)][:_CLASSES_PICTURED])
 
 
 def _points(curve: Curve) -> str:
