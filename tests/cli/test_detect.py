@@ -8,7 +8,7 @@ from PIL import Image
 
 import yolov1
 from tests.support import ASTRONAUT, CAT, picture, write
-from yolov1.datasets.reading import read_dataset
+from yolov1.datasets.reading import find_layout, read_dataset
 
 
 def test_json_lines(cli, detector):
@@ -104,9 +104,10 @@ def test_namesakes_keep_their_own_labels(cli, tmp_path):
     for name, photo in (("a/x.jpg", CAT), ("a/x.png", ASTRONAUT), ("b/x.jpg", CAT)):
         write(tmp_path / name, photo.read_bytes())
     cli("detect", "a", "b", "--out", "o", "--format", "pictures", "--format", "voc")
-    dataset = read_dataset(tmp_path / "o")
-    assert dataset.problems == []  # each label states the size of its own picture
-    assert sum(map(len, dataset.splits.values())) == 3
+    entries = find_layout(tmp_path / "o").entries
+    stated = [entry.read(entry.label_file).stated_size for entry in entries]
+    assert stated == [Image.open(entry.image).size for entry in entries]
+    assert len(entries) == 3
 
 
 @pytest.mark.parametrize("source", ["é [1]", "é [1]/*.jpg"])

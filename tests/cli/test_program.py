@@ -79,6 +79,14 @@ def test_bad_input_gets_one_line_that_names_it(cli, tmp_path, arguments):
     assert not any(tmp_path.iterdir())
 
 
+def test_ctrl_c_while_a_library_loads_is_no_crash(cli, monkeypatch):
+    def load(**_):
+        raise ImportError("initialization failed") from KeyboardInterrupt()
+
+    monkeypatch.setattr("yolov1.Detector", load)
+    assert cli("detect", CAT).status == 130
+
+
 def test_the_base_install_detects_checks_and_evaluates_and_names_the_extras(
     shapes, shapes_model, tmp_path
 ):

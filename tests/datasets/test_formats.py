@@ -174,7 +174,7 @@ def test_cocos_own_layout_with_gaps_in_its_ids(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.jpg", "", "found no labels"),
+        ("a.jpg", "", "found no pictures with"),
         ("data.yaml", "names: [a\ntrain: x", r"data\.yaml:2: not valid YAML"),
         ("data.yaml", "names: {0: a, 2: b}", "without gaps"),
         ("a.json", '{"images": [\n,]}', r"a\.json:2: not valid JSON"),

@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
@@ -135,6 +136,14 @@ def test_a_detector_keeps_its_model_when_the_file_is_replaced(detector, tmp_path
     assert list(second(CAT)) == list(detector(CAT))
     with pytest.raises(YoloError, match="not an ONNX file"):
         Detector(model)
+
+
+def test_weights_in_a_further_file_are_read_from_beside_the_model(detector, tmp_path):
+    model = tmp_path / "model.onnx"
+    onnx.save(onnx.load(ASSETS / "model.onnx"), model, save_as_external_data=True, location="data")
+    assert list(Detector(model)(CAT)) == list(detector(CAT))
+    (tmp_path / "data").write_bytes(bytes((tmp_path / "data").stat().st_size))
+    assert Detector(model)(CAT).names != ["cat"]
 
 
 def test_class_ids_and_videos_are_met_with_what_to_do_instead(detector, tmp_path):

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from tests.support import CAT, SHARED, exif_turned, needs_shared, picture, write
 from yolov1 import YoloError
-from yolov1.media.images import read_image, read_size
+from yolov1.media.images import read_header, read_image
 from yolov1.media.resize import resize, resize_like_darknet
 
 RGB = np.asarray(Image.open(CAT))
@@ -25,7 +25,7 @@ def assert_looks_like(pixels, expected, levels=4):
 def test_a_turned_photo_is_upright(tmp_path, suffix):
     path = tmp_path / f"phone{suffix}"
     Image.fromarray(np.rot90(RGB)).save(path, exif=exif_turned())
-    assert read_size(path) == read_image(path, at_least_px=50).size_px == (451, 300)
+    assert read_header(path).size_px == read_image(path, at_least_px=50).size_px == (451, 300)
     assert_looks_like(read_image(path).pixels, RGB)
     with Image.open(path) as image:
         assert_looks_like(read_image(image).pixels, RGB)

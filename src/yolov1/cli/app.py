@@ -39,7 +39,10 @@ class _Program(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, ImportError) as error:
+            # A native module that is interrupted while it loads reports an ImportError.
+            if KeyboardInterrupt not in (type(error), type(error.__cause__)):
+                raise
             sys.exit(128 + signal.SIGINT)  # what shells expect; Click would give 1
 
 

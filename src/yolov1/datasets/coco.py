@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from yolov1.core import limits
-from yolov1.core.classes import merge_classes
+from yolov1.core.classes import class_key, merge_classes
 from yolov1.core.errors import YoloError
 from yolov1.core.files import read_bytes, read_json
 from yolov1.datasets.dataset import Problem
@@ -18,8 +18,10 @@ from yolov1.datasets.splits import (
     UNSPLIT,
     group_by_folder,
     split_among,
+    split_of_export,
     split_of_folder,
     split_of_folders,
+    words_of,
 )
 
 _Subfolders = Callable[[Path], list[Path]]
@@ -31,17 +33,26 @@ _USUAL_CROWD_SHARE = 0.1  # at the most; COCO's own is a hundredth
 
 def read_coco_folder(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
     layout, subfolders = Layout("coco", {}), cache(_subfolders)
-    for file in files:
-        if file.suffix.lower() != ".json" or file.name.startswith(_OTHER_TASKS):
-            continue
-        if skip_test and _split_of(file, root) == "test":
+    candidates = [f for f in files if f.suffix.lower() == ".json" and not _has_another_task(f)]
+    per_folder = Counter(file.parent for file in candidates)
+    for file in candidates:
+        split = _split_of(file, root)
+        if per_folder[file.parent] == 1:
+            split = split_of_export(split, file.parent.relative_to(root))
+        if skip_test and split == "test":
             continue
         if _may_be_coco(file) and _is_coco(content := read_json(file)):
-            _add_file(layout, file, root, content, subfolders)
+            _add_file(layout, file, split, root, content, subfolders)
     for split, entries in layout.splits.items():
         if split != UNSPLIT or "train" not in layout.splits:  # else these go unused
             layout.splits[split] = list(_from_one_file_each(entries, layout.problems))
     return layout
+
+
+def _has_another_task(file: Path) -> bool:
+    """Datumaro writes pictures' tags into a labels_ file; other tools put boxes there."""
+    twin = file.with_name(file.name.replace("labels_", "instances_", 1))
+    return file.name.startswith(_OTHER_TASKS) or (file.name.startswith("labels_") and twin.exists())
 
 
 def _from_one_file_each(entries: list[Entry], problems: list[Problem]) -> Iterator[Entry]:
@@ -51,43 +62,23 @@ def _from_one_file_each(entries: list[Entry], problems: list[Problem]) -> Iterat
         earlier = first.setdefault(entry.image, entry)
         if earlier.label_file == entry.label_file:
             yield entry
-        elif _labels(earlier) != _labels(entry):
+        elif labels_of(earlier) != labels_of(entry):
             message = f"labels {entry.image.name} otherwise than {earlier.label_file}; keep one"
             problems.append(Problem("error", entry.label_file or entry.image, None, message))
 
 
-def _labels(entry: Entry) -> set[Label] | None:
+def labels_of(entry: Entry) -> set[Label] | None:
     try:
         return set(entry.read(entry.label_file or entry.image).labels)
     except LabelError:
         return None
 
 
-def unread_coco_files(
-    chosen: Layout, root: Path, files: Sequence[Path], skip_test: bool
-) -> list[Problem]:
-    """Those that mostly label pictures for which the `chosen` format has no label file."""
-    bare = {entry.image for entry in chosen.entries if not entry.label_file}
-    try:
-        layout = read_coco_folder(root, files, skip_test) if bare else None
-    except YoloError:  # it need not be sound, as long as it is not the data set's
-        return []
-    balance = Counter[Path | None]()
-    for entry in layout.entries if layout else []:
-        if _labels(entry):
-            balance[entry.label_file] += 1 if entry.image in bare else -1
-    message = (
-        f"labels pictures that have none of this set's {chosen.format.upper()} labels; "
-        "give this file as the data set, or keep to one format"
-    )
-    return [Problem("error", file, None, message) for file in +balance if file]
-
-
 def read_coco_file(file: Path) -> Layout:
     if not _is_coco(content := read_json(file)):
         raise YoloError(f"{file}: not COCO labels, which have 'images' and 'categories'")
-    layout = Layout("coco", {})
-    _add_file(layout, file, file.parent.parent, content, _subfolders)
+    layout, root = Layout("coco", {}), file.parent.parent
+    _add_file(layout, file, _split_of(file, root), root, content, _subfolders)
     return layout
 
 
@@ -102,7 +93,7 @@ def _is_coco(content: object) -> bool:
 
 
 def _split_in_name(file: Path) -> str:
-    return split_among(re.split(r"[_.\- ]", file.stem))
+    return split_among(map(split_of_folder, words_of(file.stem)))
 
 
 def _split_of(file: Path, root: Path) -> str:
@@ -110,9 +101,13 @@ def _split_of(file: Path, root: Path) -> str:
 
 
 def _add_file(
-    layout: Layout, file: Path, root: Path, content: dict[str, Any], subfolders: _Subfolders
+    layout: Layout,
+    file: Path,
+    split: str,
+    root: Path,
+    content: dict[str, Any],
+    subfolders: _Subfolders,
 ) -> None:
-    split = _split_of(file, root)
     folders = _image_folders(file, split, subfolders)
     try:
         categories = {int(c["id"]): str(c["name"]).strip() for c in content["categories"]}
@@ -142,8 +137,17 @@ def _add_file(
     groups = {} if is_settled else group_by_folder(entries, root)
     for name, members in (groups or {split: entries}).items():
         layout.splits.setdefault(name or split, []).extend(members)
-    names = [categories[category_id] for category_id in sorted(categories)]
-    layout.class_names = merge_classes(layout.class_names, names)
+    layout.class_names = merge_classes(layout.class_names, _class_names(content, categories))
+
+
+def _class_names(content: dict[str, Any], categories: dict[int, str]) -> list[str]:
+    """Roboflow adds a parent without objects, which must not take the place of its namesake."""
+    namesakes = set()
+    for category in content["categories"]:
+        name, parent = categories[int(category["id"])], str(category.get("supercategory"))
+        if parent != name and class_key(parent) == class_key(name):
+            namesakes.add(parent)
+    return [name for _, name in sorted(categories.items()) if name not in namesakes]
 
 
 def _is_crowd(annotation: dict[str, Any]) -> bool:

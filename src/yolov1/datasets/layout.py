@@ -78,6 +78,10 @@ class Layout:
         return [entry for split in self.splits.values() for entry in split]
 
 
+type FolderReader = Callable[[Path, Sequence[Path], bool], Layout | None]
+"""Takes a folder, its files and whether to skip `test`. None means another format."""
+
+
 def to_number(value: object, what: str, line: int | None = None) -> float:
     try:
         number = float(value)  # type: ignore[arg-type]

@@ -1,7 +1,8 @@
 """Finding each picture's label file, and the files that a list points to."""
 
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -74,6 +75,13 @@ def _by_name_loosely(file: Path, name: str, root: Path) -> str:
     return comparable(f"{split_among(file.parts[len(root.parts) : -1])}/{name}")
 
 
+def _spellings(path: str) -> Iterable[str]:
+    """macOS stores an accent apart from its letter."""
+    return dict.fromkeys(
+        [path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)]
+    )
+
+
 def locate(stated: str, bases: Sequence[Path], *, picture: bool = False) -> Path | None:
     """The file or folder that a path means, though it may come from another computer.
 
@@ -81,7 +89,12 @@ def locate(stated: str, bases: Sequence[Path], *, picture: bool = False) -> Path
     """
     path = stated.strip().replace("\\", "/")
     parts = [part for part in path.split("/") if part not in ("", ".")]
-    tails = (base.joinpath(*parts[start:]) for start in range(len(parts) or 1) for base in bases)
+    tails = (
+        base / tail
+        for start in range(len(parts) or 1)
+        for tail in _spellings("/".join(parts[start:]))
+        for base in bases
+    )
     is_absolute = Path(path).is_absolute() and parts  # a bare "/" never means the whole disk
     for candidate in chain([Path(path)] if is_absolute else [], tails):
         try:

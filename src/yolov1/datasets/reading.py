@@ -12,18 +12,18 @@ from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike, walk_files
 from yolov1.core.model_paths import RUN_SETTINGS
 from yolov1.core.terminal import say
-from yolov1.datasets.coco import read_coco_file, read_coco_folder, unread_coco_files
+from yolov1.datasets import unread_labels
+from yolov1.datasets.coco import read_coco_file, read_coco_folder
 from yolov1.datasets.dataset import Dataset, Problem, Sample, warn_of
 from yolov1.datasets.duplicates import copies_among
 from yolov1.datasets.layout import Layout
-from yolov1.datasets.pairing import by_name
 from yolov1.datasets.samples import read_sample
 from yolov1.datasets.splits import complete_splits, named_split, split_given_alone
 from yolov1.datasets.voc import read_voc
 from yolov1.datasets.yolo import read_config_file, read_configured, read_unconfigured
 from yolov1.datasets.yolo_config import CONFIG_SUFFIXES
 
-# Each returns None for a folder that is not in its format; the first to find labels reads it.
+# The first to find labels reads a folder.
 _FOLDER_READERS = (read_configured, read_voc, read_coco_folder, read_unconfigured)
 
 
@@ -132,36 +132,33 @@ def load_splits(
 
 
 def _recognise(root: Path, skip_test: bool) -> Layout:
-    files = _files_of(root)
-    errors = []
+    files, problems = _files_of(root), list[Problem]()
     for reader in _FOLDER_READERS:
-        if layout := reader(root, files, skip_test):
-            if any(entry.label_file for entry in layout.entries) or (
-                skip_test and "test" in layout.splits
-            ):
-                layout.problems += _unread_labels(layout, files, root)
-                layout.problems += unread_coco_files(layout, root, files, skip_test)
-                return layout
-            errors += [problem for problem in layout.problems if problem.severity == "error"]
-    nothing = f"{root}: found no labels in VOC XML, YOLO text or COCO JSON form"
-    raise YoloError(str(errors[0]) if errors else nothing)
+        if not (layout := reader(root, files, skip_test)):
+            continue
+        is_configured = reader is read_configured
+        may_all_be_test = skip_test and "test" in layout.splits and not is_configured
+        if may_all_be_test or any(entry.label_file for entry in layout.entries):
+            layout.problems += unread_labels.of_bare_pictures(layout, root, files)
+            layout.problems += unread_labels.in_coco_files(layout, root, files, skip_test)
+            layout.problems += unread_labels.behind_model_labels(layout, root, files, skip_test)
+            if is_configured:
+                layout.problems += unread_labels.outside_the_config(layout, root, files, skip_test)
+            elif layout.format == "yolo":
+                layout.problems += _failures_of_config(problems)
+            return layout
+        problems += layout.problems
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        raise YoloError(str(errors[0]))
+    hint = f" ({problems[0]})" if problems else ""
+    raise YoloError(f"{root}: found no pictures with VOC XML, YOLO text or COCO JSON labels{hint}")
 
 
-def _unread_labels(layout: Layout, files: list[Path], root: Path) -> list[Problem]:
-    """Labels in a second format or an odd place, whose pictures would pass for background."""
-    entries, form = layout.entries, layout.format
-    bare = {by_name(e.image, e.image.stem, root): e.image for e in entries if not e.label_file}
-    read = {entry.label_file for entry in entries} | {problem.file for problem in layout.problems}
-    unread = (f for f in files if bare and f.suffix.lower() in (".xml", ".txt") and f not in read)
+def _failures_of_config(problems: list[Problem]) -> list[Problem]:
     return [
-        Problem(
-            "error",
-            file,
-            None,
-            f"seems to label {image.name}, but is not among this set's {form.upper()} labels",
-        )
-        for file in unread
-        if (image := bare.get(by_name(file, file.stem, root)))
+        replace(problem, severity="warning", message=f"{problem.message}: its paths are not used")
+        for problem in problems
+        if problem.severity == "error" and problem.file.suffix.lower() in CONFIG_SUFFIXES
     ]
 
 
@@ -171,7 +168,7 @@ def _unread_labels_beside(config: Path, layout: Layout) -> list[Problem]:
     bare = [entry.image for entry in layout.entries if not entry.label_file]
     if not any(image.is_relative_to(root) for image in bare):
         return []
-    problems = _unread_labels(layout, _files_of(root), root)
+    problems = unread_labels.of_bare_pictures(layout, root, _files_of(root))
     return [replace(problem, severity="warning") for problem in problems]
 
 

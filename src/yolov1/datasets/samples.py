@@ -7,7 +7,7 @@ from yolov1.core.coco_results import image_id_of
 from yolov1.core.errors import YoloError
 from yolov1.datasets.dataset import Problem, Sample, UnreadablePicture
 from yolov1.datasets.layout import Annotation, Entry, LabelError
-from yolov1.media.images import read_size
+from yolov1.media.images import read_header
 
 
 def read_sample(
@@ -63,11 +63,15 @@ def _checked_size(
     width, height = (round(side) for side in annotation.stated_size or (0, 0))
     stated = width > 0 and height > 0
     try:
-        size_px = read_size(entry.image)
+        size_px, is_drawn_on = read_header(entry.image)
     except YoloError as error:
         if stated and not need_image:
             return width, height
         problems.append(UnreadablePicture.from_error("warning", entry.image, f"{error}: left out"))
+        return None
+    if is_drawn_on:
+        message = "has yolov1's boxes drawn on it: left out; train on the original"
+        problems.append(Problem("warning", entry.image, None, message))
         return None
     if stated and (width, height) != size_px:
         sideways = (height, width) == size_px

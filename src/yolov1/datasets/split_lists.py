@@ -1,7 +1,7 @@
 """Text files that list each split's pictures, by name or by path."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from yolov1.core.files import read_text
 from yolov1.core.path_index import PathIndex
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Entry
-from yolov1.datasets.splits import STANDARD, group_by_folder, split_name
+from yolov1.datasets.splits import STANDARD, group_by_folder, split_name, split_of_export
 
 _CLASS_FLAG = re.compile(r"\s+-?[01]$")
 
@@ -35,6 +35,12 @@ def split_entries(
         own = [entry for entry in entries if entry.image.parts[: len(home)] == home]
         return own, PathIndex([entry.image for entry in own])
 
+    per_home = Counter(_home(file, root) for _, file in lists)
+    lists = [
+        (split_of_export(name, home.relative_to(root)) if per_home[home] == 1 else name, file)
+        for name, file in lists
+        if (home := _home(file, root))
+    ]
     splits: dict[str, list[Entry]] = {name: [] for name, _ in lists}
     for name, file in lists:
         if not (skip_test and split_name(name) == "test"):

@@ -15,7 +15,7 @@ STANDARD = ("train", "val", "test", "trainval")
 
 _VALIDATION_SHARE = 0.2
 _ALIASES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
-_DECORATION = re.compile(r"^obj_|_data$|\d+$")  # obj_train_data, val2017
+_DECORATION = re.compile(r"^(obj|autosplit)_|_(data|list|split)$|\d+$")  # obj_train_data, val2017
 _CONTENTS = "images|imgs?|labels|annotations|xmls?|data(set)?|set"
 _FOLDER_DECORATION = re.compile(rf"(?i)^({_CONTENTS})[_ -]|[_ -]?({_CONTENTS})$")  # test_images
 _ROBOFLOW_COPY = ".rf."  # between the original's name and an augmented copy's hash
@@ -51,6 +51,18 @@ def split_of_folder(name: str) -> str:
     return split_among([_FOLDER_DECORATION.sub("", name)])
 
 
+def split_of_export(stated: str, folder: Path) -> str:
+    """For an export of one subset. Its name is often a default, which its folder's outranks."""
+    if stated in STANDARD and stated != "train":
+        return stated
+    by_folder = split_of_folders(folder.parts)
+    return stated if not by_folder or (stated, by_folder) == ("train", "trainval") else by_folder
+
+
+def words_of(name: str) -> list[str]:
+    return re.split(r"[_.\- ]", name)
+
+
 def split_given_alone(folder: Path) -> str:
     """The split of a folder such as cells/val, cells/images/val or cells/val/images."""
     return split_of_folder((folder.parent if folder.name == "images" else folder).name)
@@ -71,6 +83,9 @@ def group_by_folder(entries: Iterable[Entry], root: Path) -> dict[str, list[Entr
 def complete_splits(layout: Layout) -> None:
     """See that a data set with pictures to train on has `train` and `val`."""
     splits = layout.splits
+    if splits.get(UNSPLIT) and "train" not in splits:
+        for name, entries in _group_by_contrast(splits.pop(UNSPLIT)).items():
+            splits.setdefault(name, []).extend(entries)
     loose = splits.pop(UNSPLIT, [])
     if loose and "train" in splits:
         message = f"in no split's folder: left out ({len(loose)} such pictures)"
@@ -85,6 +100,23 @@ def complete_splits(layout: Layout) -> None:
     if "train" in splits and not splits.get("val"):
         splits["train"], splits["val"] = _hold_out(splits["train"])
         layout.val_is_held_out = True
+
+
+def _group_by_contrast(entries: list[Entry]) -> dict[str, list[Entry]]:
+    """Folders such as cells_train and cells_test are splits only as a pair: test_tubes is none."""
+    families = defaultdict[tuple[str, ...], dict[str, str]](dict)
+    paths = [set(folder.parts) for folder in {entry.image.parent for entry in entries}]
+    for name in set.union(*paths) - set.intersection(*paths):
+        words = [split_name(word.lower()) for word in words_of(name) if not word.isdecimal()]
+        if split := split_among(words):
+            families[tuple("*" if word == split else word for word in words)][name] = split
+    pairs = (family for family in families.values() if {*family.values()} > {"train"})
+    split_of = {name: split for family in pairs for name, split in family.items()}
+    groups = defaultdict(list)
+    for entry in entries:
+        named = tuple(split_of[name] for name in entry.image.parts[:-1] if name in split_of)
+        groups[split_of_folders(named)].append(entry)
+    return groups
 
 
 def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:

@@ -15,7 +15,13 @@ from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import locate, pair_files
 from yolov1.datasets.split_lists import split_entries
-from yolov1.datasets.splits import STANDARD, split_given_alone, split_name, splits_at_end
+from yolov1.datasets.splits import (
+    STANDARD,
+    split_given_alone,
+    split_name,
+    split_of_folder,
+    splits_at_end,
+)
 from yolov1.datasets.yolo_config import (
     CONFIG_SUFFIXES,
     contradiction,
@@ -28,6 +34,7 @@ from yolov1.media.images import is_image
 
 _NAMES_KEY = re.compile(rb"""\bnames["']? *[:=]""")
 _NAME_LISTS = ("classes.txt", "_darknet.labels", "labels.txt")
+_CONFIG_NAMES = ("data.yaml", "dataset.yaml")
 _LABEL_FOLDERS = ("labels", "Labels", "annotations", "Annotations")
 
 
@@ -42,6 +49,8 @@ def read_configured(root: Path, files: Sequence[Path], skip_test: bool) -> Layou
     ]
     configs = [file for file in configs if file.parent == root] or configs
     configs = [file for file in configs if file.stem == "data"] or configs
+    if len(configs) > 1 and all(split_of_folder(file.parent.name) for file in configs):
+        return None  # one for each split, of which only the names count
     if len(configs) > 1:
         raise YoloError(f"{root}: holds both {configs[0]} and {configs[1]}; name the one to read")
     return read_config_file(configs[0], skip_test) if configs else None
@@ -67,7 +76,10 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
     name_lists = list(path.parent.glob("classes.txt"))
     for split, places in config.splits.items():
         stated_as: dict[Path, str] = {}
-        for stated in [] if skip_test and split == "test" else places:
+        if skip_test and split == "test":
+            layout.splits[split] = []
+            continue
+        for stated in places:
             place = _locate_split(stated, bases)
             if place is None:  # exports name all three splits, even those that they leave out
                 message = f"'{split}' is {stated}, which was not found"
@@ -95,20 +107,29 @@ def read_config_file(path: Path, skip_test: bool) -> Layout:
 
 
 def read_unconfigured(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
-    """Pictures and label texts, with at most a list of names."""
+    """Pictures and label texts. Of a `data.yaml` that does not lead to them, the names count."""
     images = list(filter(is_image, files))
-    lists = _name_lists(files, images)
-    names = {read_names(file) for file in lists}
-    if len(names) > 1:
-        raise YoloError(f"{root}: its lists of class names, such as {lists[0]}, differ")
-    above = root.parent.parent if "images" in root.parts[-2:] else root.parent
-    homes = [home for home in (root.parent, above) if (home / "data.yaml").is_file()]
-    if not names and split_given_alone(root) and homes:
-        config = read_config(homes[0] / "data.yaml")
-        if not _label_files(files, images, with_orphans=False):
+    if lists := _name_lists(files, images):
+        return _read_folder(root, files, _agreed({f: read_names(f) for f in lists}), skip_test)
+    paths = [file for file in files if file.name in _CONFIG_NAMES and _mentions_names(file)]
+    if not paths and split_given_alone(root):
+        above = root.parent.parent if "images" in root.parts[-2:] else root.parent
+        nearby = (home / name for home in (root.parent, above) for name in _CONFIG_NAMES)
+        paths = list(islice(filter(Path.is_file, nearby), 1))
+        if paths and not _label_files(files, images, with_orphans=False):
             files = [*files, *_texts_near(images)]
-        return _read_folder(root, files, config.names, skip_test, config.keypoints)
-    return _read_folder(root, files, names.pop() if names else (), skip_test)
+    configs = {path: read_config(path) for path in paths}
+    names = _agreed({path: config.names for path, config in configs.items()})
+    keypoints = any(config.keypoints for config in configs.values())
+    return _read_folder(root, files, names, skip_test, keypoints)
+
+
+def _agreed(names_by_file: dict[Path, tuple[str, ...]]) -> tuple[str, ...]:
+    one_file_each = {names: file for file, names in names_by_file.items()}
+    if len(one_file_each) > 1:
+        first, second, *_ = one_file_each.values()
+        raise YoloError(f"{first}: its class names differ from those of {second}")
+    return next(iter(one_file_each), ())
 
 
 def _name_lists(files: Sequence[Path], images: Sequence[Path]) -> list[Path]:
@@ -146,7 +167,9 @@ def _label_files(
 
 def _has_another_job(file: Path) -> bool:
     is_notice = file.name.upper().startswith(("README", "LICENSE.", "."))
-    return is_notice or file.name in _NAME_LISTS or split_name(file.stem) in STANDARD
+    return (
+        is_notice or file.name in (*_NAME_LISTS, "images.txt") or split_name(file.stem) in STANDARD
+    )
 
 
 def _locate_split(stated: str, bases: Sequence[Path]) -> Path | None:
@@ -155,7 +178,7 @@ def _locate_split(stated: str, bases: Sequence[Path]) -> Path | None:
     is_beside = any(os.path.exists(base / beside) for base in bases)
     place = locate(beside if is_beside else stated, bases)
     # Of /elsewhere/images/val or /elsewhere/val/images, a bare "images" is another split's too.
-    if place is None or splits_at_end(Path(stated)) - splits_at_end(place):
+    if place is None or splits_at_end(Path(comparable(stated))) - splits_at_end(place):
         return None
     return Path(os.path.abspath(place))
 

@@ -26,14 +26,15 @@ class Config(NamedTuple):
 
 def read_config(path: Path) -> Config:
     fields = _read_data_file(path) if path.suffix.lower() == ".data" else _read_yaml(path)
-    splits = {}
+    splits = dict[str, list[str]]()
     for key, value in fields.items():
         places = value if isinstance(value, list) else [value]
-        is_cvat_subset = path.suffix == ".data" and key != "names" and str(value).endswith(".txt")
+        is_cvat_subset = key != "names" and isinstance(value, str) and value.endswith(".txt")
         if (split_name(key) in STANDARD or is_cvat_subset) and value not in ("", "null", "~", []):
             if not all(isinstance(place, str) for place in places):
                 raise YoloError(f"{path}: '{key}' should be a path or a list of paths")
-            splits[split_name(key)] = places
+            name = split_name(key)  # CVAT may write both Train and train
+            splits[name] = list(dict.fromkeys([*splits.get(name, []), *places]))
     base = fields.get("path")
     names = _names(fields.get("names", []), path)
     return Config(names, splits, base if isinstance(base, str) else "", "kpt_shape" in fields)
@@ -89,7 +90,9 @@ def _read_yaml(path: Path) -> dict[str, Any]:
 
 def _read_data_file(path: Path) -> dict[str, Any]:
     pairs = (line.partition("=") for line in read_text(path).splitlines())
-    return {key.strip(): value.strip() for key, _, value in pairs}
+    return {
+        key.strip(): value.strip() for key, _, value in pairs if not key.lstrip().startswith("#")
+    }
 
 
 def _names(names: object, path: Path) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from yolov1.core.marks import MODEL_LABELLED
 from yolov1.core.terminal import printable
 from yolov1.inference.result import Result
 from yolov1.media.frames import Frame
@@ -54,7 +55,7 @@ def yolo_text(found: Result) -> str:
 def voc_xml(found: Result, picture: Path) -> str:
     root = ElementTree.Element("annotation")
     _add(root, filename=picture.name)
-    _add(ElementTree.SubElement(root, "source"), annotation="model-labelled by yolov1")
+    _add(ElementTree.SubElement(root, "source"), annotation=MODEL_LABELLED)
     _add(
         ElementTree.SubElement(root, "size"),
         width=found.size_px[0],

@@ -39,6 +39,8 @@ def run_job(
         failures.append(error)
         say(f"error: {error}")
 
+    if out and out.is_file():
+        raise YoloError(f"{out}: is a file; --out needs a folder")
     # Listed before any output appears among them.
     inputs = [item for source in sources for item in _inputs_apart_from(out, source, fail)]
     if not inputs:

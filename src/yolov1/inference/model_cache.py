@@ -13,7 +13,6 @@ import platformdirs
 from yolov1.core.errors import YoloError
 from yolov1.core.files import write_file
 
-LARGEST_MODEL_BYTES = 32 * 2**20
 _ENTRIES_OF_A_KIND = 8
 _CHECKSUM_BYTES = 32
 

@@ -11,7 +11,10 @@ from typing import Any
 from yolov1.core.errors import YoloError
 from yolov1.core.machine import switch_off_telemetry
 from yolov1.core.spec import METADATA_KEY, ModelSpec
-from yolov1.inference.model_cache import LARGEST_MODEL_BYTES, ModelCache
+from yolov1.inference.model_cache import ModelCache
+
+_LARGEST_CACHED_BYTES = 32 * 2**20
+_EXTERNAL_DATA_KEY = b"\n\x08location"  # as protobuf writes it
 
 
 def has_openvino() -> bool:
@@ -28,7 +31,7 @@ class OpenVinoModel:
 
         self._path, self._core = path, openvino.Core()
         # Read now: the file may have been replaced by the time that its graph is needed.
-        self._content = path.read_bytes() if path.stat().st_size <= LARGEST_MODEL_BYTES else None
+        self._content = _content_to_cache(path)
         self._cache = ModelCache(self._content) if self._content else None
         description, shapes = json.loads(self._outline())
         self.spec = ModelSpec.from_json(description, path)
@@ -69,6 +72,14 @@ class OpenVinoModel:
             return self._core.read_model(self._content or self._path)
         except RuntimeError as error:
             raise YoloError(f"{self._path}: truncated or not an ONNX file") from error
+
+
+def _content_to_cache(path: Path) -> bytes | None:
+    """None for a large model, and for one whose weights another tool has put in further files."""
+    if path.stat().st_size > _LARGEST_CACHED_BYTES:
+        return None
+    content = path.read_bytes()
+    return None if _EXTERNAL_DATA_KEY in content else content
 
 
 def _shapes_for(spec: ModelSpec) -> list[list[int]]:

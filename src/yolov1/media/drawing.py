@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError
 from yolov1.core.files import replacing
+from yolov1.core.marks import DRAWN_ON
 from yolov1.core.model_paths import ASSETS
 from yolov1.core.terminal import printable
 from yolov1.media.images import ImageLike, read_image
@@ -36,6 +38,7 @@ def class_colour(class_id: int) -> Colour:
 def draw(image: ImageLike, found: Detections, *, scores: bool = True) -> Image.Image:
     """A copy of the picture with its detections. Lines and text follow its size."""
     canvas = Image.fromarray(read_image(image).pixels)
+    canvas.info["comment"] = DRAWN_ON
     scale = math.sqrt(canvas.width * canvas.height)
     line_px, text_px = max(2, round(scale / 280)), max(11, round(scale / 42))
     pen, labels = ImageDraw.Draw(canvas), []
@@ -109,6 +112,7 @@ def contact_sheet(
     sheet = Image.new(
         "RGB", (columns * step + _SHEET_GAP_PX, rows * step + _SHEET_GAP_PX), "#202124"
     )
+    sheet.info["comment"] = DRAWN_ON
     for index, (image, found) in enumerate(pictures):
         tile = thumbnail(image, found, side_px, scores=scores)
         row, column = divmod(index, columns)
@@ -122,6 +126,16 @@ def save_picture(picture: Image.Image, path: Path) -> None:
     image_format = Image.registered_extensions().get(path.suffix.lower())
     if image_format not in ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF"):
         raise YoloError(f"{path}: expected a picture's name, such as .jpg or .png")
-    options = {"JPEG": {"quality": 90}, "PNG": {"compress_level": 3}}.get(image_format, {})
+    options: dict[str, Any] = {"quality": 90} if image_format == "JPEG" else {}
+    if image_format == "PNG":
+        options = {"compress_level": 3, "pnginfo": _png_comment(picture)}
     with replacing(path, durable=False) as partial:
         picture.save(partial, image_format, **options)
+
+
+def _png_comment(picture: Image.Image) -> PngImagePlugin.PngInfo:
+    """Pillow saves a comment by itself only in a JPEG."""
+    chunks = PngImagePlugin.PngInfo()
+    if comment := picture.info.get("comment"):
+        chunks.add_text("comment", comment)
+    return chunks

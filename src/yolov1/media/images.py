@@ -16,6 +16,7 @@ from yolov1.core import limits
 from yolov1.core.arrays import Pixels
 from yolov1.core.errors import YoloError, reason
 from yolov1.core.files import PathLike
+from yolov1.core.marks import DRAWN_ON
 from yolov1.media.jpeg import decode_jpeg
 
 type ImageLike = PathLike | Image.Image | NDArray[Any]
@@ -50,6 +51,12 @@ class Picture(NamedTuple):
     """Width and height of the upright original, which `pixels` may be a smaller copy of."""
 
 
+class Header(NamedTuple):
+    size_px: tuple[int, int]
+    """Upright."""
+    is_drawn_on: bool
+
+
 def is_image(path: Path) -> bool:
     suffix = path.suffix.lower()
     return suffix in _SUFFIXES or suffix in _HEIC_SUFFIXES
@@ -59,10 +66,10 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in _VIDEO_SUFFIXES
 
 
-def read_size(path: Path) -> tuple[int, int]:
-    """Upright width and height, from the header alone."""
+def read_header(path: Path) -> Header:
     with _opened(path) as image:
-        return _upright_size(image)
+        is_drawn_on = image.info.get("comment") in (DRAWN_ON, DRAWN_ON.encode())
+        return Header(_upright_size(image), is_drawn_on)
 
 
 def read_image(source: ImageLike, at_least_px: int | None = None) -> Picture:

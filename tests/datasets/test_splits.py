@@ -1,0 +1,86 @@
+"""However a data set names its splits, none of them ends up in another."""
+
+import shutil
+
+import pytest
+
+import yolov1
+from tests.support import SHAPES, picture, shapes_dataset, voc_xml, write
+from yolov1.training.data import read_training_data
+
+COUNTS = {"train": 4, "val": 3, "test": 2}
+
+
+def sizes(data):
+    return {name: split.images for name, split in yolov1.check(data).splits.items()}
+
+
+def assert_kept_apart(data):
+    assert sizes(data) == COUNTS
+    read = read_training_data([data], "train")
+    assert (len(read.train), len(read.val)) == (4, 3)
+
+
+@pytest.mark.parametrize("form", ["voc", "coco"])
+@pytest.mark.parametrize("pattern", ["cells_{}", "{}_split", "{}_1", "Cells {} v2"])
+def test_folders_that_differ_only_in_their_split(tmp_path, form, pattern):
+    shapes_dataset(tmp_path, form, **COUNTS)
+    for split in COUNTS:
+        (tmp_path / split).rename(tmp_path / pattern.format(split))
+    assert_kept_apart(tmp_path)
+
+
+def test_a_folder_that_only_mentions_a_split_is_none(tmp_path):
+    data = shapes_dataset(tmp_path / "train" / "test", test_tubes=5, toy_train=5)
+    assert sizes(data) == {"train": 8, "val": 2}
+
+
+@pytest.mark.parametrize("pattern", ["{}_list.txt", "autosplit_{}.txt"])
+def test_lists_with_longer_names(tmp_path, pattern):
+    for split, count in COUNTS.items():
+        names = [f"{split[:2]}{number}" for number in range(count)]
+        write(tmp_path / pattern.format(split), "\n".join(names))
+        for name in names:
+            picture(tmp_path / f"{name}.png", colour=(ord(name[1]), int(name[2]), 0))
+            write(tmp_path / f"{name}.xml", voc_xml([("a", (1, 1, 20, 20))]))
+    assert_kept_apart(tmp_path)
+
+
+@pytest.mark.parametrize("subset", ["default", "Train"])
+@pytest.mark.parametrize("form", ["voc", "coco"])
+def test_an_export_for_each_split(tmp_path, form, subset):
+    shapes_dataset(tmp_path, form, **COUNTS)
+    for folder in (tmp_path / split for split in COUNTS):
+        if form == "coco":
+            (folder / "_annotations.coco.json").rename(folder / f"instances_{subset}.json")
+        else:
+            names = "\n".join(file.stem for file in folder.glob("*.png"))
+            write(folder / "ImageSets" / "Main" / f"{subset}.txt", names)
+    assert_kept_apart(tmp_path)
+
+
+def test_a_data_yaml_for_each_split(tmp_path):
+    config = shapes_dataset(tmp_path, "yolo", **COUNTS) / "data.yaml"
+    for split in COUNTS:
+        shutil.copy(config, tmp_path / split)
+    config.unlink()
+    assert_kept_apart(tmp_path)
+    assert yolov1.check(tmp_path).classes == SHAPES
+    write(tmp_path / "val" / "data.yaml", f"names: {list(SHAPES[::-1])}")
+    with pytest.raises(yolov1.YoloError, match="class names differ"):
+        yolov1.check(tmp_path)
+
+
+def test_every_subset_of_a_data_yaml_counts(tmp_path):
+    shapes_dataset(tmp_path, "yolo", train1=4, train2=1, val=3)
+    assert sizes(tmp_path) == {"train": 5, "val": 3}
+
+
+def test_a_data_yaml_whose_paths_lead_nowhere_still_names_the_classes(tmp_path):
+    shapes_dataset(tmp_path / "images", "yolo", **COUNTS).joinpath("data.yaml").unlink()
+    paths = "train: C:\\ds\\train\\images\nval: C:\\ds\\val\\images\n"
+    write(tmp_path / "data.yaml", f"{paths}names: {list(SHAPES)}")
+    assert_kept_apart(tmp_path)
+    health = yolov1.check(tmp_path)
+    assert health.classes == SHAPES
+    assert "its paths are not used" in health.problems[0].message
