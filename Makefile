@@ -14,7 +14,7 @@ lint: .venv-dev/installed
 	.venv-dev/bin/lint-imports
 
 pytest: .venv-dev/installed
-	.venv-dev/bin/pytest
+	.venv-dev/bin/pytest --numprocesses=2 --dist=loadgroup
 
 .venv/installed: pyproject.toml .python-version
 	$(PYTHON) -m venv --clear .venv

@@ -18,6 +18,14 @@ settings.register_profile("long", deadline=None, database=None, max_examples=60_
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each process of xdist would train its own model."""
+    for item in items:
+        if "shapes_model" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("shapes_model"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
