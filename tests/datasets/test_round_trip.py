@@ -47,7 +47,10 @@ def test_labelled_pictures_that_data_yaml_does_not_cover_are_counted(tmp_path):
     assert messages(tmp_path) == ["labelled, but in no split: left out (4 such pictures)"]
 
 
-@pytest.mark.parametrize(("content", "count"), [('[{"coordinates": {}}]', 1), ('{"iso": 100}', 0)])
+@pytest.mark.parametrize(
+    ("content", "count"),
+    [('[{"annotations": [{"coordinates": {}}]}]', 1), ('{"coordinates": [8, 47]}', 0)],
+)
 def test_json_labels_among_xml_are_not_taken_for_background(tmp_path, content, count):
     shapes_dataset(tmp_path, images=3)
     write(picture(tmp_path / "images" / "a.jpg").with_suffix(".json"), content)

@@ -35,11 +35,22 @@ def test_a_folder_that_only_mentions_a_split_is_none(tmp_path):
     assert sizes(data) == {"train": 8, "val": 2}
 
 
-@pytest.mark.parametrize("pattern", ["{}_list.txt", "autosplit_{}.txt"])
-def test_lists_with_longer_names(tmp_path, pattern):
+def test_a_pair_of_folders_brings_those_without_a_twin(tmp_path):
+    shapes_dataset(tmp_path, train_day=3, train_night=1, val_day=3, test_day=2)
+    assert_kept_apart(tmp_path)
+
+
+def test_a_lone_longer_list_does_not_undo_the_folders(tmp_path):
+    write(shapes_dataset(tmp_path, **COUNTS) / "train_list.txt", "1\n2")
+    assert_kept_apart(tmp_path)
+
+
+@pytest.mark.parametrize("line", ["{0}", "{0}.png {0}.xml"])
+@pytest.mark.parametrize("pattern", ["Main/{}.txt", "{}_list.txt", "autosplit_{}.txt"])
+def test_lists_with_longer_names(tmp_path, pattern, line):
     for split, count in COUNTS.items():
         names = [f"{split[:2]}{number}" for number in range(count)]
-        write(tmp_path / pattern.format(split), "\n".join(names))
+        write(tmp_path / pattern.format(split), "\n".join(map(line.format, names)))
         for name in names:
             picture(tmp_path / f"{name}.png", colour=(ord(name[1]), int(name[2]), 0))
             write(tmp_path / f"{name}.xml", voc_xml([("a", (1, 1, 20, 20))]))
@@ -69,6 +80,13 @@ def test_a_data_yaml_for_each_split(tmp_path):
     write(tmp_path / "val" / "data.yaml", f"names: {list(SHAPES[::-1])}")
     with pytest.raises(yolov1.YoloError, match="class names differ"):
         yolov1.check(tmp_path)
+
+
+def test_another_projects_data_yaml_names_no_classes(tmp_path):
+    shapes_dataset(tmp_path, "yolo", images=9)
+    write(tmp_path / "tools" / "example" / "data.yaml", (tmp_path / "data.yaml").read_text())
+    (tmp_path / "data.yaml").unlink()
+    assert yolov1.check(tmp_path).classes == ("0", "1", "2")
 
 
 def test_every_subset_of_a_data_yaml_counts(tmp_path):

@@ -1,7 +1,7 @@
 """COCO JSON, as COCO itself, CVAT, Label Studio and Roboflow lay it out."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -34,11 +34,11 @@ _USUAL_CROWD_SHARE = 0.1  # at the most; COCO's own is a hundredth
 def read_coco_folder(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
     layout, subfolders = Layout("coco", {}), cache(_subfolders)
     candidates = [f for f in files if f.suffix.lower() == ".json" and not _has_another_task(f)]
-    per_folder = Counter(file.parent for file in candidates)
+    folders = {file: file.parent.relative_to(root) for file in candidates}
+    is_by_folder = any(split_of_folders(folder.parts) == "train" for folder in folders.values())
     for file in candidates:
         split = _split_of(file, root)
-        if per_folder[file.parent] == 1:
-            split = split_of_export(split, file.parent.relative_to(root))
+        split = split_of_export(split, folders[file]) if is_by_folder else split
         if skip_test and split == "test":
             continue
         if _may_be_coco(file) and _is_coco(content := read_json(file)):

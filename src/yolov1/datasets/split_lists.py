@@ -10,9 +10,16 @@ from yolov1.core.files import read_text
 from yolov1.core.path_index import PathIndex
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Entry
-from yolov1.datasets.splits import STANDARD, group_by_folder, split_name, split_of_export
+from yolov1.datasets.splits import (
+    STANDARD,
+    group_by_folder,
+    split_among,
+    split_name,
+    split_of_export,
+)
 
-_CLASS_FLAG = re.compile(r"\s+-?[01]$")
+_AFTER_PICTURE = re.compile(r"\s+(-?[01]|\S+\.xml)$")  # a class's flag, or PaddleX's label file
+_LIST_DECORATION = re.compile(r"^autosplit_|_(list|split)$")
 
 
 def split_entries(
@@ -36,11 +43,9 @@ def split_entries(
         return own, PathIndex([entry.image for entry in own])
 
     per_home = Counter(_home(file, root) for _, file in lists)
-    lists = [
-        (split_of_export(name, home.relative_to(root)) if per_home[home] == 1 else name, file)
-        for name, file in lists
-        if (home := _home(file, root))
-    ]
+    for place, (name, file) in enumerate(lists):
+        if per_home[home := _home(file, root)] == 1:
+            lists[place] = split_of_export(name, home.relative_to(root)), file
     splits: dict[str, list[Entry]] = {name: [] for name, _ in lists}
     for name, file in lists:
         if not (skip_test and split_name(name) == "test"):
@@ -56,7 +61,13 @@ def split_entries(
 
 def _home(file: Path, root: Path) -> Path:
     """The folder whose pictures a list names. VOCdevkit has one for each year."""
-    return root if file.parent == root else file.parents[2 if file.parent.name == "Main" else 1]
+    above = file.relative_to(root).parts[: -3 if file.parent.name == "Main" else -2]
+    return root.joinpath(*above)
+
+
+def split_of_list(file: Path) -> str:
+    """Also for longer names, such as test_list.txt."""
+    return split_among([_LIST_DECORATION.sub("", file.stem)])
 
 
 def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
@@ -73,7 +84,9 @@ def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
     # CVAT adds a list for each class to a list of any name.
     endings = tuple(f"_{file.stem}" for file in plain)
     plain = [file for file in plain if not file.stem.endswith(endings)]
-    return list(_named(plain)) or list(by_class.items()) or list(_named(at_root))
+    longer = [(name, f) for f in texts if f.parent == root and (name := split_of_list(f))]
+    longer = longer if {name for name, _ in longer} > {"train"} else []
+    return list(_named(plain)) or list(by_class.items()) or list(_named(at_root)) or longer
 
 
 def _named(lists: Sequence[Path]) -> Iterator[tuple[str, Path]]:
@@ -93,7 +106,7 @@ def _read_list(file: Path, index: PathIndex, problems: list[Problem]) -> list[in
     listed: dict[int, None] = {}
     for number, line in enumerate(read_text(file).splitlines(), start=1):
         if name := line.strip():
-            matches = index.find(name) or index.find(_CLASS_FLAG.sub("", name))
+            matches = index.find(name) or index.find(_AFTER_PICTURE.sub("", name))
             if len(matches) == 1:
                 listed[matches[0]] = None
             else:

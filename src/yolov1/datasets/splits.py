@@ -15,7 +15,7 @@ STANDARD = ("train", "val", "test", "trainval")
 
 _VALIDATION_SHARE = 0.2
 _ALIASES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
-_DECORATION = re.compile(r"^(obj|autosplit)_|_(data|list|split)$|\d+$")  # obj_train_data, val2017
+_DECORATION = re.compile(r"^obj_|_data$|\d+$")  # obj_train_data, val2017
 _CONTENTS = "images|imgs?|labels|annotations|xmls?|data(set)?|set"
 _FOLDER_DECORATION = re.compile(rf"(?i)^({_CONTENTS})[_ -]|[_ -]?({_CONTENTS})$")  # test_images
 _ROBOFLOW_COPY = ".rf."  # between the original's name and an augmented copy's hash
@@ -45,6 +45,10 @@ def split_of_folders(folders: tuple[str, ...]) -> str:
     longer = set(map(split_of_folder, folders))
     order = ("test", "val", "train", "trainval")
     return next((name for named in (bare, longer) for name in order if name in named), UNSPLIT)
+
+
+def is_bare_split(folder: str) -> bool:
+    return folder.lower() in (*STANDARD, *_ALIASES)
 
 
 def split_of_folder(name: str) -> str:
@@ -103,15 +107,16 @@ def complete_splits(layout: Layout) -> None:
 
 
 def _group_by_contrast(entries: list[Entry]) -> dict[str, list[Entry]]:
-    """Folders such as cells_train and cells_test are splits only as a pair: test_tubes is none."""
+    """It takes a pair, such as cells_train and cells_test, for such names to mean splits."""
     families = defaultdict[tuple[str, ...], dict[str, str]](dict)
     paths = [set(folder.parts) for folder in {entry.image.parent for entry in entries}]
     for name in set.union(*paths) - set.intersection(*paths):
         words = [split_name(word.lower()) for word in words_of(name) if not word.isdecimal()]
         if split := split_among(words):
             families[tuple("*" if word == split else word for word in words)][name] = split
-    pairs = (family for family in families.values() if {*family.values()} > {"train"})
-    split_of = {name: split for family in pairs for name, split in family.items()}
+    if not any({*family.values()} > {"train"} for family in families.values()):
+        return {UNSPLIT: entries}
+    split_of = {name: split for family in families.values() for name, split in family.items()}
     groups = defaultdict(list)
     for entry in entries:
         named = tuple(split_of[name] for name in entry.image.parts[:-1] if name in split_of)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,8 @@ def _is_metadata(file: Path) -> bool:
     if file.suffix.lower() != ".json":
         return False
     content = read_bytes(file, limits.JSON_FILE_BYTES)
-    return b'"coordinates"' not in content and b'"shape_type"' not in content
+    is_create_ml = b'"annotations"' in content and b'"coordinates"' in content
+    return not is_create_ml and b'"shape_type"' not in content
 
 
 def in_coco_files(
@@ -70,14 +72,12 @@ def behind_model_labels(
     """VOC is read first, so what `detect` wrote would hide corrections in another format."""
     if layout.format != "voc":
         return
-    held_back = layout.splits.get("test", []) if skip_test else []
-    own = {entry.image: entry for entry in {*layout.entries} - {*held_back} if entry.label_file}
-    stems = {image.stem for image in own}
-    has_texts = any(file.suffix.lower() == ".txt" and file.stem in stems for file in files)
-    for reader in (read_coco_folder, read_unconfigured) if has_texts else (read_coco_folder,):
+    stems = {entry.image.stem for entry in layout.entries}
+    rivals = (f for f in files if f.suffix == ".json" or (f.suffix == ".txt" and f.stem in stems))
+    own = _model_labelled(layout, skip_test) if any(rivals) else {}
+    for reader in (read_coco_folder, read_unconfigured) if own else ():
         for other in _entries(reader, root, files, skip_test):
-            entry = own.get(other.image)
-            if entry and other.label_file and _is_outdated(entry, other):
+            if (entry := own.get(other.image)) and other.label_file and _differ(entry, other):
                 message = (
                     f"is model-labelled, and {other.label_file} labels its picture otherwise; "
                     "keep to one format"
@@ -85,16 +85,26 @@ def behind_model_labels(
                 yield Problem("error", entry.label_file or entry.image, None, message)
 
 
-def _is_outdated(entry: Entry, other: Entry) -> bool:
-    if MODEL_LABELLED.encode() not in read_bytes(entry.label_file or entry.image):
-        return False
+def _model_labelled(layout: Layout, skip_test: bool) -> dict[Path, Entry]:
+    held_back = layout.splits.get("test", []) if skip_test else []
+    marked = {}
+    for entry in {*layout.entries} - {*held_back}:
+        with suppress(YoloError):  # reading the split reports it
+            if entry.label_file and MODEL_LABELLED.encode() in read_bytes(entry.label_file):
+                marked[entry.image] = entry
+    return marked
+
+
+def _differ(entry: Entry, other: Entry) -> bool:
     class_ids = dict[str, int]()
     first, second = (read_sample(each, class_ids, [], need_image=False) for each in (entry, other))
     if first is None or second is None:
         return False
-    return not (
-        np.array_equal(first.class_ids, second.class_ids)
-        and np.allclose(first.xyxy, second.xyxy, atol=_ROUNDING_PX)
+    if sorted(first.class_ids) != sorted(second.class_ids):
+        return True
+    return not all(
+        (np.abs(second.xyxy[second.class_ids == class_id] - box).max(axis=1) <= _ROUNDING_PX).any()
+        for box, class_id in zip(first.xyxy, first.class_ids, strict=True)
     )
 
 

@@ -14,12 +14,10 @@ from yolov1.core.path_index import comparable
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import locate, pair_files
-from yolov1.datasets.split_lists import split_entries
+from yolov1.datasets.split_lists import split_entries, split_of_list
 from yolov1.datasets.splits import (
-    STANDARD,
+    is_bare_split,
     split_given_alone,
-    split_name,
-    split_of_folder,
     splits_at_end,
 )
 from yolov1.datasets.yolo_config import (
@@ -34,26 +32,27 @@ from yolov1.media.images import is_image
 
 _NAMES_KEY = re.compile(rb"""\bnames["']? *[:=]""")
 _NAME_LISTS = ("classes.txt", "_darknet.labels", "labels.txt")
-_CONFIG_NAMES = ("data.yaml", "dataset.yaml")
 _LABEL_FOLDERS = ("labels", "Labels", "annotations", "Annotations")
 
 
 def read_configured(root: Path, files: Sequence[Path], skip_test: bool) -> Layout | None:
     """A folder with a `data.yaml` or `.data` file."""
-    configs = [
-        file
-        for file in files
-        if file.suffix.lower() in CONFIG_SUFFIXES
-        and len(file.parts) <= len(root.parts) + 2
-        and (file.stem == "data" or _mentions_names(file))
-    ]
-    configs = [file for file in configs if file.parent == root] or configs
-    configs = [file for file in configs if file.stem == "data"] or configs
-    if len(configs) > 1 and all(split_of_folder(file.parent.name) for file in configs):
+    configs = _configs(root, [file for file in files if len(file.parts) <= len(root.parts) + 2])
+    if len(configs) > 1 and all(is_bare_split(file.parent.name) for file in configs):
         return None  # one for each split, of which only the names count
     if len(configs) > 1:
         raise YoloError(f"{root}: holds both {configs[0]} and {configs[1]}; name the one to read")
     return read_config_file(configs[0], skip_test) if configs else None
+
+
+def _configs(root: Path, files: Sequence[Path]) -> list[Path]:
+    configs = [
+        file
+        for file in files
+        if file.suffix.lower() in CONFIG_SUFFIXES and (file.stem == "data" or _mentions_names(file))
+    ]
+    configs = [file for file in configs if file.parent == root] or configs
+    return [file for file in configs if file.stem == "data"] or configs
 
 
 def _mentions_names(file: Path) -> bool:
@@ -111,12 +110,14 @@ def read_unconfigured(root: Path, files: Sequence[Path], skip_test: bool) -> Lay
     images = list(filter(is_image, files))
     if lists := _name_lists(files, images):
         return _read_folder(root, files, _agreed({f: read_names(f) for f in lists}), skip_test)
-    paths = [file for file in files if file.name in _CONFIG_NAMES and _mentions_names(file)]
+    labels = _label_files(files, images, with_orphans=False)
+    homes = {home for folder in {f.parent for f in labels} for home in (folder, *folder.parents)}
+    paths = _configs(root, [file for file in files if file.parent in homes])
     if not paths and split_given_alone(root):
         above = root.parent.parent if "images" in root.parts[-2:] else root.parent
-        nearby = (home / name for home in (root.parent, above) for name in _CONFIG_NAMES)
-        paths = list(islice(filter(Path.is_file, nearby), 1))
-        if paths and not _label_files(files, images, with_orphans=False):
+        nearby = [*root.parent.glob("data*.yaml"), *above.glob("data*.yaml")]
+        paths = _configs(root.parent, nearby)[:1]
+        if paths and not labels:
             files = [*files, *_texts_near(images)]
     configs = {path: read_config(path) for path in paths}
     names = _agreed({path: config.names for path, config in configs.items()})
@@ -166,10 +167,8 @@ def _label_files(
 
 
 def _has_another_job(file: Path) -> bool:
-    is_notice = file.name.upper().startswith(("README", "LICENSE.", "."))
-    return (
-        is_notice or file.name in (*_NAME_LISTS, "images.txt") or split_name(file.stem) in STANDARD
-    )
+    is_list = bool(split_of_list(file)) or file.name in (*_NAME_LISTS, "images.txt")
+    return is_list or file.name.upper().startswith(("README", "LICENSE.", "."))
 
 
 def _locate_split(stated: str, bases: Sequence[Path]) -> Path | None:

@@ -29,7 +29,7 @@ def read_config(path: Path) -> Config:
     splits = dict[str, list[str]]()
     for key, value in fields.items():
         places = value if isinstance(value, list) else [value]
-        is_cvat_subset = key != "names" and isinstance(value, str) and value.endswith(".txt")
+        is_cvat_subset = path.suffix == ".data" and key != "names" and str(value).endswith(".txt")
         if (split_name(key) in STANDARD or is_cvat_subset) and value not in ("", "null", "~", []):
             if not all(isinstance(place, str) for place in places):
                 raise YoloError(f"{path}: '{key}' should be a path or a list of paths")

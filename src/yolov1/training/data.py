@@ -45,12 +45,13 @@ def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
         new_ids = match_classes(dataset.class_names, class_names)
         train += (sample.with_class_ids(new_ids) for sample in dataset.splits[own_split])
         val += (sample.with_class_ids(new_ids) for sample in dataset.splits.get("val", []))
+    problems = [problem for dataset in datasets for problem in dataset.problems]
     if all(sample.crowd.all() for sample in train):
+        hint = f" ({problems[0]})" if problems else ""
         raise YoloError(
-            f"{paths[0]}: the split '{split}' has no labelled object; see 'yolov1 check'"
+            f"{paths[0]}: the split '{split}' has no labelled object{hint}; see 'yolov1 check'"
         )
 
-    problems = [problem for dataset in datasets for problem in dataset.problems]
     if set(splits) == {"train"}:
         problems += repeated_across_splits({"train": train, "val": val})
     trained_on = copies_among([s.image for s in val], [s.image for s in train])
