@@ -67,7 +67,11 @@ def against_peer(environment: Path) -> Iterator[Row]:
     own_size = detector.spec.input_size[0]
     forms = {size: peer("export", size) for size in (PEER_SIZE, own_size)}
     for size, models in forms.items():
-        times = {model: peer("latency", model, size, "folder") for model in models}
+        # Twice, lest a slow moment of the machine cost the peer its fastest form.
+        first = {model: peer("latency", model, size, "folder") for model in models}
+        times = {
+            model: min(first[model], peer("latency", model, size, "folder")) for model in models
+        }
         print({model: round(ms, 1) for model, ms in times.items()}, file=sys.stderr)
         best = fastest[size] = min(times, key=times.__getitem__)
         yield f"JPEG file to boxes, peer at {size}", "ms", *calls(best, size, "folder"), best
