@@ -70,6 +70,7 @@ def test_wrong_usage_has_status_2(cli, arguments):
         ["combine", "nowhere", "b", "--out", "c"],
         ["export", "nowhere", "--out", "m.onnx"],
         ["import-darknet", "nowhere", "b", "--out", "c"],
+        ["import-darknet", "a.weights", "nowhere.cfg", "--out", "c"],
     ],
 )
 def test_bad_input_gets_one_line_that_names_it(cli, tmp_path, arguments):

@@ -26,6 +26,8 @@ def read_cfg(path: Path) -> list[Section]:
 
 
 def read_darknet(cfg: Path, weights: Path, names: tuple[str, ...] | None = None) -> DarknetNetwork:
+    if weights.suffix.lower() == ".cfg":
+        raise YoloError(f"{weights}: the .cfg file comes first, and then its weights")
     sections = read_cfg(cfg)
     side, boxes_per_cell, classes = detection_of(sections)
     with naming(cfg):
