@@ -276,3 +276,13 @@ def test_an_emptied_coco_file_is_not_passed_over(tmp_path):
     write(tmp_path / "val" / "_annotations.coco.json", "")
     with pytest.raises(yolov1.YoloError, match=r"_annotations\.coco\.json"):
         read_dataset(tmp_path)
+
+
+def test_specks_and_a_class_that_only_val_has_are_reported(tmp_path):
+    for split, name in (("train", "Käfer"), ("train", "Ka\u0308fer"), ("val", "moth")):
+        path = picture(tmp_path / split / f"{len(name)}.png", (800, 800), (len(name), 0, 0))
+        write(path.with_suffix(".xml"), voc_xml([(name, (10, 10, 20, 20))], (800, 800)))
+    assert len(yolov1.check(tmp_path).classes) == 2
+    *_, unlearned, specks = messages(tmp_path)
+    assert "'moth' has boxes in 'val', but none" in unlearned
+    assert "span 6.4 pixels or less at an input of 512" in specks

@@ -155,3 +155,18 @@ def test_grey_files_and_arrays_are_grey(tmp_path):
 def test_heic_is_read_with_its_plugin(tmp_path):
     pillow_heif.from_pillow(Image.fromarray(RGB)).save(tmp_path / "a.HEIC")
     assert_looks_like(read_image(tmp_path / "a.HEIC").pixels, RGB)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 1.01), (-3, 3), (-40, -5)])
+def test_floats_that_would_come_out_black_are_refused(tmp_path, low, high):
+    Image.fromarray(np.linspace([low], high, 9, dtype=np.float32)).save(tmp_path / "a.tif")
+    with pytest.raises(YoloError, match=r"a\.tif: its values fit neither"):
+        read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize(("sides", "status"), [([64], 1), ([16], 0), ([], 0)])
+def test_a_stacks_further_pages_are_named_but_no_thumbnail(cli, tmp_path, sides, status):
+    first, *others = (Image.new("L", (side, side)) for side in (64, *sides))
+    first.save(tmp_path / "a.tif", save_all=True, append_images=others)
+    result = cli("detect", "a.tif")
+    assert (result.status, "first of its pages" in result.err) == (status, bool(status))

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -349,3 +350,16 @@ def test_resuming_is_not_advised_before_the_run_has_begun(cli, shapes, monkeypat
     monkeypatch.setattr("yolov1.training.train.starting_network", interrupt)
     result = cli("train", shapes)
     assert (result.status, "--resume" in result.err) == (130, False)
+
+
+def test_runs_in_threads_take_turns(monkeypatch):
+    def run(*_):
+        events.append("start")
+        time.sleep(0.05)
+        events.append("end")
+
+    events = []
+    monkeypatch.setattr("yolov1.training.train.train_detector", run)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(yolov1.train, "ab"))
+    assert events == ["start", "end"] * 2

@@ -1,8 +1,10 @@
 """`train` and `pretrain`."""
 
 import os
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from yolov1.core.errors import YoloError, needs_extra
@@ -10,7 +12,16 @@ from yolov1.core.files import PathLike
 from yolov1.core.machine import share_cores_politely
 from yolov1.training.settings import Settings
 
+_ONE_RUN = threading.RLock()  # PyTorch's seed, threads and ONNX exporter belong to the process
 
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    with _ONE_RUN:
+        yield
+
+
+@_in_turn()
 def train(
     data: PathLike | Sequence[PathLike],
     *,
@@ -36,6 +47,7 @@ def train(
     """Train a detector on one data set or several, and return its folder, which is a model.
 
     The arguments are the options of `yolov1 train`. Whatever is None is chosen from the data.
+    Runs in several threads take turns.
     """
     started = time.monotonic()
     paths = [data] if isinstance(data, str | os.PathLike) else list(data)
@@ -63,6 +75,7 @@ def train(
     return train_detector(paths, out, settings, device, resume, tensorboard, started)
 
 
+@_in_turn()
 def pretrain(
     folder: PathLike,
     *,

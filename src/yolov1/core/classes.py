@@ -1,5 +1,6 @@
 """Class names, and matching them between models and data sets."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,8 +16,8 @@ VOC_CLASSES = (
 
 
 def class_key(name: str) -> str:
-    """Names that differ only in case or in the spaces around them have the same key."""
-    return name.strip().casefold()
+    """Names that differ only in case, outer spaces or the storing of accents have one key."""
+    return unicodedata.normalize("NFC", name.strip().casefold())
 
 
 def match_classes(names: Sequence[str], among: Sequence[str]) -> Ints:

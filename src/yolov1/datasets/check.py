@@ -11,6 +11,7 @@ from yolov1.core.files import PathLike
 from yolov1.core.machine import map_in_threads
 from yolov1.core.spec import CELL_PX
 from yolov1.datasets import statistics
+from yolov1.datasets.advice import hard_to_learn
 from yolov1.datasets.dataset import Problem, Sample, spread
 from yolov1.datasets.duplicates import repeated_across_splits
 from yolov1.datasets.reading import read_dataset
@@ -62,11 +63,13 @@ def check(data: PathLike, *, grid: int | None = None, sheet: PathLike | None = N
         unreadable = {problem.file for problem in damaged}
         shown = spread([s for s in samples if s.image not in unreadable], _SHEET_PICTURES)
         _save_sheet(shown, dataset.class_names, Path(sheet))
+    train, val = (dataset.splits.get(name, []) for name in ("train", "val"))
+    advice = hard_to_learn(dataset.path, train, val, dataset.class_names)
     return Health(
         dataset.format,
         dataset.class_names,
         {name: _summarise(split, dataset.class_names) for name, split in dataset.splits.items()},
-        [*dataset.problems, *damaged, *repeated_across_splits(dataset.splits)],
+        [*dataset.problems, *damaged, *repeated_across_splits(dataset.splits), *advice],
         {f"p{p}": float(np.percentile(sides, p)) for p in (10, 50, 90) if len(sides)},
         input_size,
         grid,

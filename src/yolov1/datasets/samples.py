@@ -7,7 +7,7 @@ from yolov1.core.coco_results import image_id_of
 from yolov1.core.errors import YoloError
 from yolov1.datasets.dataset import Problem, Sample, UnreadablePicture
 from yolov1.datasets.layout import Annotation, Entry, LabelError
-from yolov1.media.images import read_header
+from yolov1.media.images import has_more_pages, read_header
 
 
 def read_sample(
@@ -69,6 +69,8 @@ def _checked_size(
             return width, height
         problems.append(UnreadablePicture.from_error("warning", entry.image, f"{error}: left out"))
         return None
+    if has_more_pages(entry.image):
+        problems.append(Problem("warning", entry.image, None, "only its first page is read"))
     if is_drawn_on:
         message = "has yolov1's boxes drawn on it: left out; train on the original"
         problems.append(Problem("warning", entry.image, None, message))

@@ -29,6 +29,7 @@ _VIDEO_SUFFIXES = {
 }  # fmt: skip
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "GIF", "PPM")
 _ADDRESS = re.compile(r"(?i)(https?|rt[sm]ps?):[/\\]")  # a Path keeps only one of the slashes
+_NEARLY_BLACK = 16
 _SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -70,6 +71,17 @@ def read_header(path: Path) -> Header:
     with _opened(path) as image:
         is_drawn_on = image.info.get("comment") in (DRAWN_ON, DRAWN_ON.encode())
         return Header(_upright_size(image), is_drawn_on)
+
+
+def has_more_pages(path: Path) -> bool:
+    """As a TIFF stack has. A thumbnail, or a pyramid's next level, is no page."""
+    if path.suffix.lower() not in (".tif", ".tiff"):
+        return False
+    with suppress(YoloError), _opened(path) as image:  # reading the picture reports any flaw
+        size_px = image.size
+        image.seek(1)
+        return image.format == "TIFF" and image.size == size_px
+    return False
 
 
 def read_image(source: ImageLike, at_least_px: int | None = None) -> Picture:
@@ -158,11 +170,20 @@ def _decode(image: Image.Image, path: Path) -> Pixels:
 def _to_rgb(image: Image.Image) -> Pixels:
     image.load()
     if image.mode.startswith(("I", "F")):
-        return _from_array(_to_eight_bits(np.asarray(image)))
+        pixels = _to_eight_bits(values := np.asarray(image))
+        if image.mode == "F" and pixels.max() < _NEARLY_BLACK and _is_outside_0_to_1(values):
+            raise ValueError("its values fit neither 0 to 1 nor 0 to 255; rescale it")
+        return _from_array(pixels)
     if image.has_transparency_data:
         page = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(page, image.convert("RGBA"))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _is_outside_0_to_1(values: NDArray[Any]) -> bool:
+    """Such as an overshoot, z-scores or decibels. Noise around black is not."""
+    finite = values[np.isfinite(values)]
+    return bool(finite.max(initial=0) > 1 or finite.min(initial=0) < -1)
 
 
 def _to_eight_bits(values: NDArray[Any]) -> Pixels:

@@ -10,10 +10,10 @@ from typing import NamedTuple, cast
 import numpy as np
 from PIL import Image
 
-from yolov1.core.errors import YoloError, needs_extra
+from yolov1.core.errors import YoloError, needs_extra, report_skipped
 from yolov1.core.files import walk_files
 from yolov1.media.frames import Frame, Origin, Still
-from yolov1.media.images import ImageLike, is_image, is_video, read_image
+from yolov1.media.images import ImageLike, has_more_pages, is_image, is_video, read_image
 
 type Source = ImageLike | int
 type Sources = Source | Iterable[Source]
@@ -34,6 +34,8 @@ class Input(NamedTuple):
 
     def frames(self) -> Generator[Frame]:
         if not self.is_video and not isinstance(self.target, int):
+            if self.origin.file and has_more_pages(self.origin.file):
+                report_skipped(f"{self.origin.source}: only the first of its pages is read")
             yield Frame(self.origin, Still(self.target))
             return
         with needs_extra("video", f"{self.origin.source}: reading video"):
