@@ -101,12 +101,18 @@ def _stop_gently_on_signals() -> None:
             signal.signal(kind, interrupt)
 
 
+def _skip_last_collections() -> None:
+    """They take a tenth of a short job. PyTorch's Triton would report its objects as leaked."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     warnings.filterwarnings("ignore", "Image size")  # Pillow's; our own refusal follows it
     _stop_gently_on_signals()
-    atexit.register(gc.freeze)  # the last collections take a tenth of a short job
+    atexit.register(_skip_last_collections)
     try:
         with _reporting_skipped() as skipped:
             app(prog_name="yolov1")
