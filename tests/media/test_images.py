@@ -170,3 +170,10 @@ def test_a_stacks_further_pages_are_named_but_no_thumbnail(cli, tmp_path, sides,
     first.save(tmp_path / "a.tif", save_all=True, append_images=others)
     result = cli("detect", "a.tif")
     assert (result.status, "first of its pages" in result.err) == (status, bool(status))
+
+
+def test_a_stack_that_breaks_off_after_its_first_page_gives_that_page(cli, tmp_path):
+    page = Image.new("L", (8, 8))
+    page.save(path := tmp_path / "a.tif", save_all=True, append_images=[page])
+    write(path, path.read_bytes()[: path.stat().st_size // 2])
+    assert cli("detect", path).out == f"{path}: nothing found\n"

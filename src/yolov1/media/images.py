@@ -77,7 +77,8 @@ def has_more_pages(path: Path) -> bool:
     """As a TIFF stack has. A thumbnail, or a pyramid's next level, is no page."""
     if path.suffix.lower() not in (".tif", ".tiff"):
         return False
-    with suppress(YoloError), _opened(path) as image:  # reading the picture reports any flaw
+    # Reading the picture reports a flaw in the first page. Pillow trips over one in the second.
+    with suppress(YoloError, TypeError, LookupError), _opened(path) as image:
         size_px = image.size
         image.seek(1)
         return image.format == "TIFF" and image.size == size_px
