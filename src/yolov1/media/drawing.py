@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageDraw, ImageFont
 
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError
@@ -19,6 +19,9 @@ from yolov1.core.model_paths import ASSETS
 from yolov1.core.terminal import printable
 from yolov1.media.images import ImageLike, read_image
 from yolov1.media.resize import resize
+
+if TYPE_CHECKING:
+    from PIL.PngImagePlugin import PngInfo
 
 type Colour = tuple[int, int, int]
 type Rectangle = tuple[int, int, int, int]
@@ -133,9 +136,11 @@ def save_picture(picture: Image.Image, path: Path) -> None:
         picture.save(partial, image_format, **options)
 
 
-def _png_comment(picture: Image.Image) -> PngImagePlugin.PngInfo:
+def _png_comment(picture: Image.Image) -> PngInfo:
     """Pillow saves a comment by itself only in a JPEG."""
-    chunks = PngImagePlugin.PngInfo()
+    from PIL.PngImagePlugin import PngInfo  # not at every start
+
+    chunks = PngInfo()
     if comment := picture.info.get("comment"):
         chunks.add_text("comment", comment)
     return chunks
