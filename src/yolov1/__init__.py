@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from yolov1.datasets.check import check as check
     from yolov1.inference.detector import Detector as Detector
 
-__version__ = "0.9.0"
+__version__ = "0.10.0"
 
 # Loaded at first use, so that `yolov1 --help` does not wait for NumPy.
 _HOMES = {

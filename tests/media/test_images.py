@@ -2,6 +2,7 @@ import struct
 import sys
 import zlib
 
+import av
 import numpy as np
 import pillow_heif
 import pytest
@@ -48,12 +49,31 @@ def test_modes_and_formats_give_the_same_picture(tmp_path, name, mode, image_for
     assert_looks_like(read_image(tmp_path / name).pixels, RGB)
 
 
-@pytest.mark.parametrize("factor", [257, 16])
+@pytest.mark.parametrize("factor", [257, 64, 16])
 @pytest.mark.parametrize("suffix", [".png", ".tiff"])
 def test_deep_grey_is_rescaled(tmp_path, suffix, factor):
     grey = RGB[..., 0]
     Image.fromarray(grey.astype(np.uint16) * factor).save(tmp_path / f"deep{suffix}")
     assert_looks_like(read_image(tmp_path / f"deep{suffix}").pixels, np.dstack([grey] * 3), 1)
+
+
+def test_hot_pixels_do_not_darken_a_twelve_bit_picture():
+    deep = RGB[..., 0].astype(np.uint16) * 16
+    deep[7, 9] = deep[:, 40] = 65535
+    assert_looks_like(read_image(deep).pixels[..., 0], RGB[..., 0], 1)
+
+
+@pytest.mark.parametrize("factor", [257, 64, 16])
+@pytest.mark.parametrize(
+    ("codec", "form"), [("png", "rgb48be"), ("png", "rgba64be"), ("tiff", "rgb48le")]
+)
+def test_deep_colour_is_rescaled(tmp_path, codec, form, factor):
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.height, encoder.width, encoder.pix_fmt = *RGB.shape[:2], form
+    encoder.time_base = 1
+    frame = av.VideoFrame.from_ndarray(RGB.astype(np.uint16) * factor, "rgb48le")
+    path = write(tmp_path / f"deep.{codec}", bytes(encoder.encode(frame)[0]))
+    assert_looks_like(read_image(path).pixels, RGB, 1)
 
 
 def test_what_is_transparent_is_white():

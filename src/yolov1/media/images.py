@@ -11,25 +11,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from yolov1.core import limits
 from yolov1.core.arrays import Pixels
 from yolov1.core.errors import YoloError, reason
 from yolov1.core.files import PathLike
 from yolov1.core.marks import DRAWN_ON
+from yolov1.media.depth import fits_no_range, to_eight_bits, with_deep_colour
 from yolov1.media.jpeg import decode_jpeg
 
 type ImageLike = PathLike | Image.Image | NDArray[Any]
 
 _HEIC_SUFFIXES = {".heic", ".heif"}
-_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
+_TIFF_SUFFIXES = {".tif", ".tiff"}
+_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".avif", *_TIFF_SUFFIXES}
 _VIDEO_SUFFIXES = {
     ".264", ".265", ".3gp", ".avi", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v",
     ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv",
 }  # fmt: skip
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "GIF", "PPM")
 _ADDRESS = re.compile(r"(?i)(https?|rt[sm]ps?):[/\\]")  # a Path keeps only one of the slashes
-_NEARLY_BLACK = 16
 _SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -75,7 +77,7 @@ def read_header(path: Path) -> Header:
 
 def has_more_pages(path: Path) -> bool:
     """As a TIFF stack has. A thumbnail, or a pyramid's next level, is no page."""
-    if path.suffix.lower() not in (".tif", ".tiff"):
+    if path.suffix.lower() not in _TIFF_SUFFIXES:
         return False
     # Reading the picture reports a flaw in the first page. Pillow trips over one in the second.
     with suppress(YoloError, TypeError, LookupError), _opened(path) as image:
@@ -114,6 +116,9 @@ def _named_errors(name: object) -> Iterator[None]:
     except UnidentifiedImageError as error:
         if is_video(Path(str(name))):
             raise YoloError(f"{name}: give a video to detect or Detector.stream") from error
+        if Path(str(name)).suffix.lower() in _TIFF_SUFFIXES:
+            hint = "damaged, or a TIFF with float colour or further bands; save it as RGB or grey"
+            raise YoloError(f"{name}: {hint}") from error
         raise YoloError(f"{name}: empty, damaged or not a picture") from error
     except Image.DecompressionBombError as error:
         raise YoloError(f"{name}: past the limit of {limits.IMAGE_PIXELS:,} pixels") from error
@@ -122,7 +127,7 @@ def _named_errors(name: object) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[ImageFile]:
     if _ADDRESS.match(str(path)):  # not repeated in the message: it may hold a password
         raise YoloError("an address is not a picture's file; give it to detect or Detector.stream")
     heic = path.suffix.lower() in _HEIC_SUFFIXES
@@ -160,64 +165,47 @@ def _upright(pixels: Pixels, image: Image.Image) -> Pixels:
     return pixels if turn is None else np.asarray(Image.fromarray(pixels).transpose(turn))
 
 
-def _decode(image: Image.Image, path: Path) -> Pixels:
+def _decode(image: ImageFile, path: Path) -> Pixels:
     if image.format in ("JPEG", "MPO") and image.mode == "RGB":
         # The same pixels as Pillow's, a sixth sooner. Pillow judges a file that has any flaw.
         with suppress(ValueError):
             return decode_jpeg(path.read_bytes(), image.size)
-    return _to_rgb(image)
+    return _to_rgb(with_deep_colour(image, path))
 
 
 def _to_rgb(image: Image.Image) -> Pixels:
     image.load()
     if image.mode.startswith(("I", "F")):
-        pixels = _to_eight_bits(values := np.asarray(image))
-        if image.mode == "F" and pixels.max() < _NEARLY_BLACK and _is_outside_0_to_1(values):
+        values = np.asarray(image)
+        if image.mode == "F" and fits_no_range(values):
             raise ValueError("its values fit neither 0 to 1 nor 0 to 255; rescale it")
-        return _from_array(pixels)
+        return _from_array(to_eight_bits(values))
     if image.has_transparency_data:
         page = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(page, image.convert("RGBA"))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def _is_outside_0_to_1(values: NDArray[Any]) -> bool:
-    """Such as an overshoot, z-scores or decibels. Noise around black is not."""
-    finite = values[np.isfinite(values)]
-    return bool(finite.max(initial=0) > 1 or finite.min(initial=0) < -1)
-
-
-def _to_eight_bits(values: NDArray[Any]) -> Pixels:
-    """From 0-1, 8, 12 or 16 bits: scientific cameras store 12 bits in 16, which looks black."""
-    whites = (
-        (4095, 65535)
-        if values.dtype.itemsize == 2 and values.dtype.kind == "u"
-        else (1, 255, 4095, 65535)
-    )
-    values = np.nan_to_num(values.astype(np.float32), posinf=0).clip(min=0)
-    brightest = float(values.max())
-    white = next((white for white in whites if brightest <= white), brightest)
-    return (values * (255 / white)).round().astype(np.uint8)
-
-
 def _from_array(array: NDArray[Any]) -> Pixels:
     expected = "expected RGB uint8 of shape (height, width, 3)"
-    problem = YoloError(f"{expected}, got {array.dtype} of shape {array.shape}")
+    problem = f"{expected}, got {array.dtype} of shape {array.shape}"
     if array.ndim == 2:
         array = array[..., None]
     if array.ndim == 3 and array.shape[2] not in (1, 3, 4) and array.shape[0] in (1, 3, 4):
         array = array.transpose(1, 2, 0)
     if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.size == 0:
-        raise problem
+        raise YoloError(problem)
+    if array.dtype.kind not in "fiu":
+        raise YoloError(problem)
     if array.shape[0] * array.shape[1] > limits.IMAGE_PIXELS:
         raise YoloError(f"the array is past the limit of {limits.IMAGE_PIXELS:,} pixels")
     if array.dtype != np.uint8:
-        brightest = 65535 if array.dtype == np.uint16 else 255
-        if array.dtype.kind not in "fiu" or not 0 <= array.min() <= array.max() <= brightest:
-            raise problem
-        if array.dtype.kind == "f" and 1 < array.max() < 2:
-            raise problem  # 0 to 1 with an overshoot, or a nearly black 0 to 255
-        array = _to_eight_bits(array)
+        low, high = array.min(), array.max()
+        white = 65535 if array.dtype.type is np.uint16 else 255
+        # Just above 1 is either an overshoot, or a nearly black 0 to 255.
+        if not 0 <= low <= high <= white or 1 < high < 2:
+            raise YoloError(f"{problem}, with values from {low:g} to {high:g}")
+        array = to_eight_bits(array)
     if array.shape[2] == 4:
         return _to_rgb(Image.fromarray(array))
     return array if array.shape[2] == 3 else array.repeat(3, axis=2)
