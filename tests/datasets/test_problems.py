@@ -235,7 +235,16 @@ def test_an_orphan_does_not_label_another_cameras_frame(tmp_path):
     assert messages(tmp_path) == ["warning f1.txt:None a label without a picture"]
 
 
-def test_masks_marked_as_crowds_are_reported_and_not_trained_on(cli, tmp_path):
+def test_cvats_masks_are_single_objects(tmp_path):
+    file = shapes_dataset(tmp_path, "coco", train=5) / "train" / "_annotations.coco.json"
+    mask = '"iscrowd": 1, "attributes": {"occluded": false}, "bbox"'
+    write(file, file.read_text().replace('"bbox"', mask))
+    dataset = read_dataset(tmp_path)
+    assert not dataset.problems
+    assert {flag for sample in dataset.splits["train"] for flag in sample.ignored} == {False}
+
+
+def test_many_crowds_are_reported_and_not_trained_on(cli, tmp_path):
     file = shapes_dataset(tmp_path / "d", "coco", train=5) / "train" / "_annotations.coco.json"
     write(file, file.read_text().replace('"bbox"', '"iscrowd": 1, "bbox"'))
     (message,) = messages(tmp_path / "d")

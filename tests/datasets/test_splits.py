@@ -46,7 +46,7 @@ def test_a_lone_longer_list_does_not_undo_the_folders(tmp_path):
 
 
 @pytest.mark.parametrize("line", ["{0}", "{0}.png {0}.xml"])
-@pytest.mark.parametrize("pattern", ["Main/{}.txt", "{}_list.txt", "autosplit_{}.txt"])
+@pytest.mark.parametrize("pattern", ["Main/{}.txt", "{}_list.txt", "cells_{}.txt", "splits/{}.txt"])
 def test_lists_with_longer_names(tmp_path, pattern, line):
     for split, count in COUNTS.items():
         names = [f"{split[:2]}{number}" for number in range(count)]
@@ -54,6 +54,13 @@ def test_lists_with_longer_names(tmp_path, pattern, line):
         for name in names:
             picture(tmp_path / f"{name}.png", colour=(ord(name[1]), int(name[2]), 0))
             write(tmp_path / f"{name}.xml", voc_xml([("a", (1, 1, 20, 20))]))
+    assert_kept_apart(tmp_path)
+
+
+def test_texts_that_name_no_pictures_are_no_lists(tmp_path):
+    shapes_dataset(tmp_path, "voc", **COUNTS)
+    for split in COUNTS:
+        write(tmp_path / f"{split}_log.txt", "epoch 1: loss 0.3")
     assert_kept_apart(tmp_path)
 
 

@@ -12,7 +12,11 @@ _LEAST_MEDIAN_PX = 8  # half a cell
 
 
 def hard_to_learn(
-    path: Path, train: Sequence[Sample], val: Sequence[Sample], class_names: Sequence[str]
+    path: Path,
+    train: Sequence[Sample],
+    val: Sequence[Sample],
+    class_names: Sequence[str],
+    input_px: int,
 ) -> Iterator[Problem]:
     learned, scored = (statistics.boxes_per_class(s, len(class_names)) for s in (train, val))
     if not learned.any():
@@ -21,7 +25,7 @@ def hard_to_learn(
         message = f"'{class_names[class_id]}' has boxes in 'val', but none in 'train' to learn from"
         yield Problem("warning", path, None, message)
 
-    sides, input_px = statistics.object_sides(train), statistics.suitable_input_side(train)
+    sides = statistics.object_sides(train)
     if len(sides) and (median_px := np.median(sides) * input_px) < _LEAST_MEDIAN_PX:
         message = (
             f"half of the objects span {median_px:.1f} pixels or less at an input of {input_px}: "

@@ -64,7 +64,7 @@ def check(data: PathLike, *, grid: int | None = None, sheet: PathLike | None = N
         shown = spread([s for s in samples if s.image not in unreadable], _SHEET_PICTURES)
         _save_sheet(shown, dataset.class_names, Path(sheet))
     train, val = (dataset.splits.get(name, []) for name in ("train", "val"))
-    advice = hard_to_learn(dataset.path, train, val, dataset.class_names)
+    advice = hard_to_learn(dataset.path, train, val, dataset.class_names, input_size)
     return Health(
         dataset.format,
         dataset.class_names,

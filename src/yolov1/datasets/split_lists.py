@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from yolov1.core.errors import YoloError
 from yolov1.core.files import read_text
 from yolov1.core.path_index import PathIndex
 from yolov1.datasets.dataset import Problem
@@ -16,10 +17,11 @@ from yolov1.datasets.splits import (
     split_among,
     split_name,
     split_of_export,
+    splits_by_contrast,
+    words_of,
 )
 
 _AFTER_PICTURE = re.compile(r"\s+(-?[01]|\S+\.xml)$")  # a class's flag, or PaddleX's label file
-_LIST_DECORATION = re.compile(r"^autosplit_|_(list|split)$")
 
 
 def split_entries(
@@ -31,9 +33,8 @@ def split_entries(
 ) -> dict[str, list[Entry]]:
     """By the data set's lists if it has any, and otherwise by its folders' names."""
     label_files = {entry.label_file for entry in entries}
-    lists = _find_lists(
-        root, [file for file in files if file.suffix == ".txt" and file not in label_files]
-    )
+    texts = [file for file in files if file.suffix == ".txt" and file not in label_files]
+    lists = _usual_lists(root, texts) or _lists_by_contrast(root, texts, entries)
     if not lists:
         return group_by_folder(entries, root)
 
@@ -65,12 +66,13 @@ def _home(file: Path, root: Path) -> Path:
     return root.joinpath(*above)
 
 
-def split_of_list(file: Path) -> str:
-    """Also for longer names, such as test_list.txt."""
-    return split_among([_LIST_DECORATION.sub("", file.stem)])
+def may_be_list(file: Path) -> bool:
+    """As val2.txt and test_list.txt may. A label file such as test_007.txt may not."""
+    has_digits = any(map(str.isdecimal, file.stem))
+    return bool(split_among([file.stem] if has_digits else words_of(file.stem)))
 
 
-def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
+def _usual_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
     """ImageSets/Main/<split>.txt; or, as in People-Art, <class>_<split>.txt; or <split>.txt."""
     plain, by_class, at_root = [], {}, []
     for file in texts:
@@ -84,9 +86,28 @@ def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
     # CVAT adds a list for each class to a list of any name.
     endings = tuple(f"_{file.stem}" for file in plain)
     plain = [file for file in plain if not file.stem.endswith(endings)]
-    longer = [(name, f) for f in texts if f.parent == root and (name := split_of_list(f))]
-    longer = longer if {name for name, _ in longer} > {"train"} else []
-    return list(_named(plain)) or list(by_class.items()) or list(_named(at_root)) or longer
+    return list(_named(plain)) or list(by_class.items()) or list(_named(at_root))
+
+
+def _lists_by_contrast(
+    root: Path, texts: Sequence[Path], entries: Sequence[Entry]
+) -> list[tuple[str, Path]]:
+    """Such as cells_train.txt and cells_test.txt, or splits/train.txt and splits/test.txt."""
+    near = [file for file in texts if root in file.parents[:2]]
+    if not (named := splits_by_contrast(file.stem for file in near)):
+        return []
+    index = PathIndex([entry.image for entry in entries])
+    lists = [file for file in near if file.stem in named and _names_pictures(file, index)]
+    split_of = splits_by_contrast(file.stem for file in lists)
+    return [(split_of[file.stem], file) for file in lists if file.stem in split_of]
+
+
+def _names_pictures(file: Path, index: PathIndex) -> bool:
+    """As train_log.txt does not."""
+    try:
+        return bool(_read_list(file, index, problems=[]))
+    except YoloError:
+        return False
 
 
 def _named(lists: Sequence[Path]) -> Iterator[tuple[str, Path]]:

@@ -106,17 +106,22 @@ def complete_splits(layout: Layout) -> None:
         layout.val_is_held_out = True
 
 
-def _group_by_contrast(entries: list[Entry]) -> dict[str, list[Entry]]:
+def splits_by_contrast(names: Iterable[str]) -> dict[str, str]:
     """It takes a pair, such as cells_train and cells_test, for such names to mean splits."""
     families = defaultdict[tuple[str, ...], dict[str, str]](dict)
-    paths = [set(folder.parts) for folder in {entry.image.parent for entry in entries}]
-    for name in set.union(*paths) - set.intersection(*paths):
+    for name in names:
         words = [split_name(word.lower()) for word in words_of(name) if not word.isdecimal()]
         if split := split_among(words):
             families[tuple("*" if word == split else word for word in words)][name] = split
     if not any({*family.values()} > {"train"} for family in families.values()):
+        return {}
+    return {name: split for family in families.values() for name, split in family.items()}
+
+
+def _group_by_contrast(entries: list[Entry]) -> dict[str, list[Entry]]:
+    paths = [set(folder.parts) for folder in {entry.image.parent for entry in entries}]
+    if not (split_of := splits_by_contrast(set.union(*paths) - set.intersection(*paths))):
         return {UNSPLIT: entries}
-    split_of = {name: split for family in families.values() for name, split in family.items()}
     groups = defaultdict(list)
     for entry in entries:
         named = tuple(split_of[name] for name in entry.image.parts[:-1] if name in split_of)

@@ -8,7 +8,6 @@ from pathlib import Path
 from yolov1.core.classes import match_classes, merge_classes
 from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike
-from yolov1.datasets.advice import hard_to_learn
 from yolov1.datasets.dataset import Dataset, Problem, Sample
 from yolov1.datasets.duplicates import copies_among, repeated_across_splits
 from yolov1.datasets.reading import find_layout, load_splits
@@ -55,7 +54,6 @@ def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
 
     if set(splits) == {"train"}:
         problems += repeated_across_splits({"train": train, "val": val})
-    problems[:0] = hard_to_learn(Path(paths[0]), train, val, class_names)  # only a few are shown
     trained_on = copies_among([s.image for s in val], [s.image for s in train])
     val = [sample for sample in val if sample.image not in trained_on]
     return TrainingData(

@@ -35,6 +35,7 @@ _BATCH = 16
 
 
 @advice_on_memory()
+@torch.inference_mode(False)
 def train_classifier(
     root: Path,
     out: PathLike,

@@ -15,6 +15,7 @@ from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike
 from yolov1.core.spec import ModelSpec
 from yolov1.core.terminal import count_of, say
+from yolov1.datasets.advice import hard_to_learn
 from yolov1.datasets.dataset import Sample, spread, warn_of
 from yolov1.datasets.statistics import objects_sharing_a_cell, suitable_input_side
 from yolov1.networks.devices import advice_on_memory, choose_device, fast_at_bf16
@@ -42,6 +43,7 @@ _VALIDATION_SHARE = {"cpu": 0.15, "cuda": 0.01}
 
 
 @advice_on_memory()
+@torch.inference_mode(False)  # whatever the caller has switched off
 def train_detector(
     paths: Sequence[PathLike],
     out: PathLike | None,
@@ -134,7 +136,10 @@ def _delivery_seconds(network: Network, validation_images: int) -> float:
 
 
 def _announce(run: Run, data: TrainingData, spec: ModelSpec, origin: str) -> None:
-    warn_of(data.problems)
+    advice = hard_to_learn(
+        Path(data.path), data.train, data.val, data.class_names, spec.input_size[0]
+    )
+    warn_of([*advice, *data.problems])
     settings, classes = run.settings, count_of(len(data.class_names), "class", "classes")
     say(f"data     {len(data.train):,} pictures to train on, {len(data.val):,} to validate on")
     if background := sum(not sample.labelled for sample in data.train):
