@@ -74,6 +74,14 @@ def test_written_labels_read_back_as_a_data_set(cli, detector, tmp_path, form):
     assert yolov1.evaluate("d", predictions="r/results.json").coco_ap50 == 1
 
 
+def test_namesakes_have_their_own_coco_ids(cli, tmp_path):
+    for name in ("a/1.jpg", "b/1.jpg"):
+        write(tmp_path / "photos" / name, CAT.read_bytes())
+    cli("detect", "photos", "--out", "r", "--format", "coco")
+    records = json.loads((tmp_path / "r" / "results.json").read_text())
+    assert [record["image_id"] for record in records] == [1, "b/1.jpg"]
+
+
 def test_the_demo(cli, tmp_path):
     result = cli("demo")
     assert result.status == 0

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,13 @@ def test_thresholds_and_classes(detector):
         Detector(classes=["unicorn"])
     with pytest.raises(YoloError, match="between 0 and 1"):
         Detector(conf=50)
+
+
+@pytest.mark.parametrize("file", ["model.onnx", "model.safetensors"])
+def test_a_detector_can_be_sent_to_another_process(file):
+    detector = Detector(ASSETS / file, conf=0.01, classes=["person"])
+    expected = list(detector(ASTRONAUT))
+    assert list(pickle.loads(pickle.dumps(detector))(ASTRONAUT)) == expected
 
 
 def test_detectors_are_shared_between_threads(detector):

@@ -20,13 +20,16 @@ class OpenVinoRuntime:
     stretches = False
 
     def __init__(self, path: Path) -> None:
-        self._model = OpenVinoModel(path)
+        self._path, self._model = path.absolute(), OpenVinoModel(path)
         self.spec = self._model.spec
         self._compiled: dict[bool, Any] = {}
         self._idle_requests: dict[bool, SimpleQueue[Any]] = {
             True: SimpleQueue(),
             False: SimpleQueue(),
         }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OpenVinoRuntime, (self._path,)
 
     def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction:
         """All cores work on this picture or, `in_parallel`, each on its own caller's."""

@@ -42,6 +42,7 @@ class OutputFolder:
         self._writes_labels = "voc" in formats or "yolo" in formats
         self._earlier_stems = cache(_stems)
         self._claimed: set[str] = set()
+        self._image_ids: set[int | str] = set()
         self._untried_stems: dict[Path, Iterator[str]] = {}
         self._last_frame: Frame | None = None
         self._name = Path()
@@ -62,7 +63,7 @@ class OutputFolder:
             self._name = self._claim(frame.origin.name)
         self._last_frame = frame
         name = self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
-        image_id, drawn = image_id_of(name), drawn if "pictures" in self._formats else None
+        own_name, drawn = name, drawn if "pictures" in self._formats else None
         # Labels pair with pictures by name. Under a new name, they need a picture of that name.
         needs_picture = self._writes_labels and (
             name != frame.origin.name
@@ -82,6 +83,7 @@ class OutputFolder:
             self._write_labels(name, found)
         if self._results:
             file_name = Path(frame.source if frame.index is None else name).as_posix()
+            image_id = self._free_id(own_name)
             for item in found:
                 record = coco_record(item, image_id, item.class_id, file_name)
                 self._results.write(self._separator + json.dumps(record))
@@ -134,6 +136,13 @@ class OutputFolder:
                 break
         self._claimed.add(key)
         return name.with_name(stem + name.suffix)
+
+    def _free_id(self, name: Path) -> int | str:
+        """Tools that read only the ids would take a/1.jpg and b/1.jpg for one picture."""
+        if (image_id := image_id_of(name)) in self._image_ids:
+            return name.as_posix()
+        self._image_ids.add(image_id)
+        return image_id
 
     def _free_path(self, name: Path) -> Path:
         free = name

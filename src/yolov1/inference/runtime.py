@@ -14,6 +14,8 @@ from yolov1.inference.openvino_runtime import OpenVinoRuntime
 
 
 class Runtime(Protocol):
+    """Sent to another process, it opens its file again."""
+
     spec: ModelSpec
     stretches: bool
     """Whether it takes a picture of any size, unless that is one of many `in_parallel`."""

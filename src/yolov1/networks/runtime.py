@@ -32,7 +32,7 @@ class TorchRuntime:
     @advice_on_memory()
     def __init__(self, path: Path, device_name: str | None) -> None:
         network, self._device = load_network(path), choose_device(device_name)
-        self.spec = network.spec
+        self._path, self.spec = path.absolute(), network.spec
         self._deployed = Deployed(network).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._on_card: Forward | None = None
         if self._device.type == "cuda":
@@ -40,6 +40,9 @@ class TorchRuntime:
             self._on_card = partial(_stretch_and_run, graphs, self.spec.input_size, self._device)
             self._batcher = Batcher(partial(_take_turn, graphs), _LARGEST_BATCH)
         self.stretches = self._on_card is not None and self.spec.resize == "stretch"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return TorchRuntime, (self._path, str(self._device))
 
     def predict(self, pixels: Pixels, in_parallel: bool = False) -> GridPrediction:
         if self._on_card is None:
