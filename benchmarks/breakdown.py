@@ -52,7 +52,7 @@ def main() -> None:
         sorted(Path(sys.argv[1]).glob("*.jpg"))[:300],
         OpenVinoRuntime(ASSETS / "model.onnx"),
     )
-    spec, detector = runtime.spec, yolov1.Detector()
+    spec, detector = runtime.spec, yolov1.Detector(device="cpu")
     pictures = [read_image(file).pixels for file in files]
     inputs = [resize(pixels, spec.input_size) for pixels in pictures]
     grids = [runtime.predict(pixels) for pixels in inputs]

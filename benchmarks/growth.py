@@ -4,6 +4,7 @@ python benchmarks/growth.py VOC2007 /tmp/yolov1-benchmark
 """
 
 import io
+import os
 import shutil
 import sys
 import tempfile
@@ -113,6 +114,7 @@ def time_export(work: Path) -> None:
 
 
 def main(voc: Path, work: Path) -> None:
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     inputs.prepare(voc, work)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         time_data_sets(voc)

@@ -1,6 +1,6 @@
 """What decoding small costs in mAP: VOC pictures, enlarged four times, by three routes.
 
-python benchmarks/shortcuts.py VOC2007 1500
+python benchmarks/shortcuts.py VOC2007 2000
 """
 
 import sys
@@ -26,7 +26,7 @@ FACTOR = 4
 def main() -> None:
     dataset, split = read_for_evaluation(sys.argv[1], "test", need_images=True)
     samples, results = dataset.splits[split][: int(sys.argv[2])], defaultdict(list)
-    detector = yolov1.Detector(conf=EVALUATION_CONF)
+    detector = yolov1.Detector(conf=EVALUATION_CONF, device="cpu")
     with tempfile.TemporaryDirectory() as folder:
         for sample in samples:
             size_px, file = tuple(FACTOR * side for side in sample.size_px), Path(folder, "a.jpg")

@@ -1,6 +1,6 @@
 """What --tile recovers: VOC pictures one by one, and as mosaics of 4 x 4 at full size.
 
-python benchmarks/tiling.py VOC2007 test 1600
+python benchmarks/tiling.py VOC2007 test 800
 """
 
 import sys
@@ -46,7 +46,7 @@ def main() -> None:
         "mosaics with --tile": (True, map(mosaic, groups), in_mosaics),
     }
     for name, (tile, pictures, truth) in cases.items():
-        detector = yolov1.Detector(conf=EVALUATION_CONF, tile=tile)
+        detector = yolov1.Detector(conf=EVALUATION_CONF, tile=tile, device="cpu")
         found = Found.of([replace(detector(picture), image=None) for picture in pictures])
         scores = mean_aps(match(found, truth, len(dataset.class_names)))
         print(f"{name}: {100 * scores['voc07_map']:.1f} mAP")

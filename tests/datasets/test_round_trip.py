@@ -37,9 +37,10 @@ def test_drawings_are_no_training_pictures(cli, tmp_path):
     shapes_dataset(tmp_path, images=5)
     cli("detect", "images", "--out", "found")
     cli("check", ".", "--sheet", "labels.jpg")
+    cli("explain", next(tmp_path.glob("images/*.png")))
     health = yolov1.check(tmp_path)
     assert sum(split.images for split in health.splits.values()) == 5
-    assert ["drawn on it" in problem.message for problem in health.problems] == [True] * 6
+    assert ["drawn on it" in problem.message for problem in health.problems] == [True] * 7
 
 
 def test_labelled_pictures_that_data_yaml_does_not_cover_are_counted(tmp_path):

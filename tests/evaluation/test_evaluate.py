@@ -143,6 +143,10 @@ def test_voc_result_files_are_one_based_and_stay_in_their_folder(tmp_path):
     yolov1.evaluate(data, predictions=file, voc_results=tmp_path / "out")
     (written,) = (tmp_path / "out").iterdir()
     assert written.read_text() == "1 0.500000 41.00 1.00 60.00 20.00\n"
+    yolov1.evaluate(data, predictions=file, voc_results=tmp_path / "out")
+    write(written, "1 0.500 41.0 1.0 60.0 20.0\n")  # as Detectron2 rounds
+    with pytest.raises(YoloError, match="would be lost"):
+        yolov1.evaluate(data, predictions=file, voc_results=tmp_path / "out")
 
 
 @pytest.mark.parametrize(

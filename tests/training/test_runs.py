@@ -128,6 +128,13 @@ def test_the_papers_recipe_learns_and_logs_its_five_terms(shapes, tiny, tmp_path
     assert yolov1.export(run, tmp_path / "out.weights").stat().st_size > 200_000
 
 
+@torch.no_grad()
+def test_a_run_without_the_callers_gradients_and_with_a_batch_of_several_epochs(tiny, tmp_path):
+    data = shapes_dataset(tmp_path / "d", train=2, val=1)
+    run = yolov1.train(data, out=tmp_path / "run", network=tiny, epochs=6, batch=4)
+    assert [row["epoch"] for row in metrics(run)] == ["2", "4", "6"]
+
+
 def test_a_folder_is_never_overwritten_and_a_resumed_run_must_be_the_same(tiny, tmp_path):
     data = shapes_dataset(tmp_path / "d", train=6)
     run = yolov1.train(data, out=tmp_path / "run", network=tiny, epochs=1)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from yolov1.core.arrays import Flags
 from yolov1.core.classes import VOC_CLASSES, match_classes
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError, skip
@@ -29,6 +30,7 @@ _FIELDS = rb"(?:[^{}]|\{[^{}]*\})*"  # of a record, which may hold a mask's obje
 _COMBINED_START = re.compile(rb'\[\s*(\]|\{%b"agreement")' % _FIELDS)
 _OWN_RESULTS_START = re.compile(rb'\[\s*(\]|\{(?=[^{}]*"file_name")(?=[^{}]*"category_name"))')
 _REPORT_START = re.compile(rb"<!doctype html><!-- yolov1 -->")
+_VOC_RESULTS_START = re.compile(rb".+ -?\d+\.\d{6}( -?\d+\.\d\d){4}\n")
 _START_BYTES = 16_384
 
 
@@ -59,7 +61,9 @@ def evaluate(
     )
     dataset, split = read_for_evaluation(data, split, need_images=detector is not None)
     samples = dataset.splits[split]
-    similarity(dataset.class_names, similar)  # a mistyped name is refused before the work
+    alike = similarity(dataset.class_names, similar)
+    for file in Path(voc_results).glob(f"comp3_det_{split}_*.txt") if voc_results else ():
+        _guard(file, _VOC_RESULTS_START)
     names: Sequence[str]
     if detector:
         name = "bundled model" if model is None else str(model)
@@ -69,7 +73,7 @@ def evaluate(
     else:
         name = Path(str(predictions)).name
         found, names = _read(Path(str(predictions)), dataset, samples)
-    scores, matching = _score(name, found, names, dataset, samples, similar)
+    scores, matching = _score(name, found, names, dataset, samples, alike)
     if save_predictions is not None:
         results_file.write_results(Path(save_predictions), matching.found, dataset, samples)
     if voc_results is not None:
@@ -77,7 +81,7 @@ def evaluate(
             Path(voc_results), matching.found, dataset.class_names, samples, split
         )
     if report is not None:
-        _write_report(Path(report), [(scores, matching)], dataset, split, similar)
+        _write_report(Path(report), [(scores, matching)], dataset, split, alike)
     return scores
 
 
@@ -96,18 +100,19 @@ def compare(
     dataset, split = read_for_evaluation(data, split, need_images=False)
     samples, paths = dataset.splits[split], [Path(file) for file in predictions]
     distinct = len({path.name for path in paths}) == len(paths)
+    alike = similarity(dataset.class_names, similar)
     evaluations = [
         _score(
             path.name if distinct else str(path),
             *_read(path, dataset, samples),
             dataset,
             samples,
-            similar,
+            alike,
         )
         for path in paths
     ]
     if report is not None:
-        _write_report(Path(report), evaluations, dataset, split, similar)
+        _write_report(Path(report), evaluations, dataset, split, alike)
     return [scores for scores, _ in evaluations]
 
 
@@ -180,7 +185,7 @@ def _score(
     names: Sequence[str],
     dataset: Dataset,
     samples: Sequence[Sample],
-    similar: Groups | None,
+    similar: Flags,
 ) -> tuple[Scores, Matching]:
     """`found` counts its classes in `names`."""
     new_ids = match_classes(names, dataset.class_names)
@@ -195,12 +200,10 @@ def _write_report(
     evaluations: Sequence[tuple[Scores, Matching]],
     dataset: Dataset,
     split: str,
-    similar: Groups | None,
+    similar: Flags,
 ) -> None:
     from yolov1.evaluation.report.page import render_report
 
     title, names = f"{dataset.path.resolve().name}, {split}", dataset.class_names
-    page = render_report(
-        title, evaluations, dataset.splits[split], names, similarity(names, similar)
-    )
+    page = render_report(title, evaluations, dataset.splits[split], names, similar)
     write_file(folder / "index.html", page.lstrip())

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from yolov1.core.errors import YoloError, needs_extra
@@ -53,6 +54,8 @@ def train(
     paths = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not paths:
         raise YoloError("no data set was given")
+    if tensorboard and not find_spec("tensorboard"):
+        raise YoloError("for TensorBoard logs, run pip install tensorboard")
     settings = Settings(
         minutes=minutes,
         epochs=epochs,

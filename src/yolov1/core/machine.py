@@ -24,10 +24,10 @@ def usable_cores() -> int:
 
 
 def map_in_threads[Item, Result](
-    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+    function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Generator[Result]:
     """`map`, in order, on all cores, and never more than a few items ahead of the consumer."""
-    workers = workers or usable_cores()
+    workers = usable_cores()
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         try:

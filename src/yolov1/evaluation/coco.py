@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yolov1.core.arrays import Flags, Floats, Ints
+from yolov1.core.arrays import Flags, Floats
 from yolov1.core.boxes import area
 from yolov1.evaluation.tables import (
     Found,
@@ -44,7 +44,7 @@ def coco_average_precisions(
             for level in range(len(IOU_THRESHOLDS)):
                 hits = hit[level, rows][counted[level, rows]]
                 curve = Curve.of(np.empty(0), hits, objects[class_id])
-                results[size][level, class_id] = curve.mean_precision_at(_RECALLS)
+                results[size][level, class_id] = curve.precision_at(_RECALLS).mean()
     return results
 
 
@@ -55,11 +55,7 @@ def _ranked(found: Found, image_ids: Sequence[int | str]) -> Found:
     )
     place = np.argsort(by_id)
     found = found[np.lexsort((-found.scores, place[found.image], found.class_ids))]
-    return found[rank_in_group(_groups(found)) < _MOST_DETECTIONS].ranked()
-
-
-def _groups(found: Found) -> Ints:
-    return found.image.astype(np.int64) << 32 | found.class_ids
+    return found[rank_in_group(found.groups()) < _MOST_DETECTIONS].ranked()
 
 
 def _rounds(pairs: Pairs, found: Found) -> list[Pairs]:
@@ -68,9 +64,9 @@ def _rounds(pairs: Pairs, found: Found) -> list[Pairs]:
     Detections of one round cannot compete. Each one's pairs run from worst to best.
     """
     rows = np.unique(pairs.left)
-    rows = rows[np.argsort(_groups(found)[rows], kind="stable")]
+    rows = rows[np.argsort(found.groups()[rows], kind="stable")]
     turn = np.zeros(len(found), dtype=int)
-    turn[rows] = rank_in_group(_groups(found)[rows])
+    turn[rows] = rank_in_group(found.groups()[rows])
     pairs = pairs.where(np.lexsort((pairs.right, pairs.overlap, pairs.left, turn[pairs.left])))
     parts = np.split(np.arange(len(pairs.left)), group_starts(turn[pairs.left]))
     return [pairs.where(part) for part in parts if len(part)]

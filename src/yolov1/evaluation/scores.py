@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from yolov1.core.arrays import Floats
+from yolov1.core.arrays import Flags, Floats
 from yolov1.datasets.dataset import Sample
 from yolov1.evaluation.coco import coco_average_precisions
-from yolov1.evaluation.mistakes import error_shares, similarity
+from yolov1.evaluation.mistakes import error_shares
 from yolov1.evaluation.voc import Matching
 
 EVALUATION_CONF = 0.001  # Darknet's. AP counts even unlikely detections
@@ -63,8 +63,8 @@ def score(
     matching: Matching,
     samples: Sequence[Sample],
     class_names: Sequence[str],
-    similar: Sequence[Sequence[str]] | None = None,
-    classes_left_out: tuple[str, ...] = (),
+    similar: Flags,
+    classes_left_out: tuple[str, ...],
 ) -> Scores:
     """The samples must hold an object that is not ignored."""
     ids = [sample.image_id for sample in samples]
@@ -98,7 +98,7 @@ def score(
         best_f1=best.f1,
         precision=best.precision,
         recall=best.recall,
-        errors=error_shares(matching, similarity(class_names, similar)),
+        errors=error_shares(matching, similar),
         per_class=per_class,
         classes_left_out=classes_left_out,
     )

@@ -28,6 +28,10 @@ class Boxes:
     def __getitem__(self, rows: Ints | Flags) -> Self:
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
+    def groups(self, by_class: bool = True) -> Ints:
+        """A key that is equal for the boxes of one picture and, `by_class`, of one class."""
+        return self.image.astype(np.int64) << 32 | self.class_ids * by_class
+
 
 @dataclass(frozen=True, eq=False)
 class Truth(Boxes):
@@ -92,9 +96,7 @@ def overlapping(
 
     Against `regions` among the right rows, overlap is the share of the left box that lies inside.
     """
-    left_keys, right_keys = (
-        table.image.astype(np.int64) << 32 | table.class_ids * same_class for table in (left, right)
-    )
+    left_keys, right_keys = left.groups(same_class), right.groups(same_class)
     order = np.argsort(right_keys, kind="stable")
     first = np.searchsorted(right_keys[order], left_keys, side="left")
     counts = np.searchsorted(right_keys[order], left_keys, side="right") - first

@@ -29,12 +29,12 @@ class Curve(NamedTuple):
         """The best precision at each recall or beyond."""
         return np.maximum.accumulate(self.precision[::-1])[::-1]
 
-    def mean_precision_at(self, recalls: Floats) -> float:
-        return float(np.append(self.envelope, 0)[np.searchsorted(self.recall, recalls)].mean())
+    def precision_at(self, recalls: Floats) -> Floats:
+        return np.append(self.envelope, 0)[np.searchsorted(self.recall, recalls)]
 
     def eleven_point_ap(self) -> float:
         """VOC 2007. Dividing gives exact tenths; steps of 0.1 would miss a recall of just 0.3."""
-        return self.mean_precision_at(np.arange(11) / 10)
+        return float(self.precision_at(np.arange(11) / 10).mean())
 
     def all_point_ap(self) -> float:
         """VOC 2010 and later."""

@@ -28,7 +28,9 @@ type Rectangle = tuple[int, int, int, int]
 
 _GOLDEN_TURN = (math.sqrt(5) - 1) / 2  # hues this far apart stay distinct for the longest
 _LONGEST_NAME = 40
+_CAPTION_PX = 16
 _SHEET_COLUMNS = 4
+_SHEET_TILE_PX = 400
 _SHEET_GAP_PX = 6
 
 
@@ -60,9 +62,9 @@ def draw(image: ImageLike, found: Detections, *, scores: bool = True) -> Image.I
     return canvas
 
 
-def caption(canvas: Image.Image, text: str, text_px: int = 16) -> None:
+def caption(canvas: Image.Image, text: str) -> None:
     """A line of text in the bottom left corner."""
-    label = label_picture(text, text_px, (32, 33, 36))
+    label = label_picture(text, _CAPTION_PX, (32, 33, 36))
     canvas.paste(label, (0, canvas.height - label.height))
 
 
@@ -108,19 +110,19 @@ def thumbnail(
 
 
 def contact_sheet(
-    pictures: Sequence[tuple[ImageLike, Detections]], side_px: int = 400, *, scores: bool = True
+    pictures: Sequence[tuple[ImageLike, Detections]], *, scores: bool = True
 ) -> Image.Image:
-    columns, step = min(_SHEET_COLUMNS, len(pictures)) or 1, side_px + _SHEET_GAP_PX
+    columns, step = min(_SHEET_COLUMNS, len(pictures)) or 1, _SHEET_TILE_PX + _SHEET_GAP_PX
     rows = math.ceil(len(pictures) / columns)
     sheet = Image.new(
         "RGB", (columns * step + _SHEET_GAP_PX, rows * step + _SHEET_GAP_PX), "#202124"
     )
     sheet.info["comment"] = DRAWN_ON
     for index, (image, found) in enumerate(pictures):
-        tile = thumbnail(image, found, side_px, scores=scores)
+        tile = thumbnail(image, found, _SHEET_TILE_PX, scores=scores)
         row, column = divmod(index, columns)
-        left = column * step + _SHEET_GAP_PX + (side_px - tile.width) // 2
-        sheet.paste(tile, (left, row * step + _SHEET_GAP_PX + (side_px - tile.height) // 2))
+        left, top = (_SHEET_GAP_PX + (_SHEET_TILE_PX - side) // 2 for side in tile.size)
+        sheet.paste(tile, (column * step + left, row * step + top))
     return sheet
 
 

@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw
 
 from yolov1.core.detections import Detections
 from yolov1.core.grid import GridPrediction
+from yolov1.core.marks import DRAWN_ON
 from yolov1.media.drawing import class_colour, label_picture, thumbnail
 from yolov1.media.images import ImageLike
 
@@ -29,6 +30,7 @@ def explanation(
     title_height = 2 * _TITLE_PX
     step_x, step_y = max(plain.width, 440) + _GAP_PX, plain.height + title_height + _GAP_PX
     figure = Image.new("RGB", (2 * step_x + _GAP_PX, 2 * step_y + _GAP_PX), _PAPER)
+    figure.info["comment"] = DRAWN_ON
     for index, (title, panel) in enumerate(panels.items()):
         left, top = _GAP_PX + index % 2 * step_x, _GAP_PX + index // 2 * step_y
         figure.paste(label_picture(title, _TITLE_PX, _PAPER), (left, top + 4))

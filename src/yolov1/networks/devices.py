@@ -46,6 +46,11 @@ def fast_at_bf16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
+def free_bytes(card: torch.device) -> int:
+    torch.cuda.empty_cache()  # the driver counts PyTorch's cache as used
+    return torch.cuda.mem_get_info(card)[0]
+
+
 def mixed_precision(device: torch.device) -> AbstractContextManager[None]:
     return torch.autocast(device.type, torch.bfloat16, enabled=fast_at_bf16(device))
 

@@ -6,7 +6,7 @@ import torch
 
 from yolov1.core.errors import YoloError
 from yolov1.core.spec import ModelSpec
-from yolov1.networks.devices import fast_at_bf16
+from yolov1.networks.devices import fast_at_bf16, free_bytes
 from yolov1.training.loop import Schedule
 from yolov1.training.placing import Augmentation
 from yolov1.training.recipes import Recipe
@@ -21,11 +21,9 @@ def complete(
     settings: Settings, recipe: Recipe, images: int, device: torch.device, processes: int
 ) -> Settings:
     """Fill in the choices that do not concern the network."""
-    batch = (
-        settings.batch or recipe.batch_size or (8 if images < 500 else 16 if images < 2000 else 32)
-    )
+    usual = recipe.batch_size or (8 if images < 500 else 16 if images < 2000 else 32)
     # Batch norm needs two images, and a batch larger than the data set would only repeat them.
-    batch = settings.batch or max(min(batch, images), 2 * processes)
+    batch = settings.batch or max(min(usual, images), 2 * processes)
     if batch < 2 * processes:
         raise YoloError(f"the batch must hold at least {2 * processes} pictures")
     epochs = recipe.epochs or min(max(round(_IMAGES_IN_A_RUN[device.type] / images), 30), 300)
@@ -57,7 +55,7 @@ def schedule_for(
     pixels = spec.input_size[0] * spec.input_size[1]
     room = 1.0
     if device.type == "cuda":  # what the pictures have left free; float32 needs twice as much
-        room = torch.cuda.mem_get_info(device)[0] / (8e9 if fast_at_bf16(device) else 16e9)
+        room = free_bytes(device) / (8e9 if fast_at_bf16(device) else 16e9)
     at_once = max(4, int(room * _PIXELS_AT_ONCE / pixels))
     return Schedule(
         settings.epochs, seconds, settings.batch, at_once, settings.lr, settings.seed or 0

@@ -26,6 +26,7 @@ from yolov1.training.recipes import Recipe
 from yolov1.training.teacher import Teacher
 
 _SAVING_SHARE = 0.01  # of the run's time
+_LARGEST_GRADIENT = 10.0
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Trainer:
                 epoch = self._images_seen() / len(self.examples)
                 rate = self._images_seen() / max(progress.seconds, 1e-3)
                 show(done, f"epoch {epoch:.1f}, {rate:.0f} images/s")
-                if done >= 1 or int(epoch) > len(progress.history):
+                if done >= 1 or int(epoch) > self._epochs_recorded():
                     self._record_epoch()
                     if first:
                         self.network.eval()
@@ -139,7 +140,7 @@ class Trainer:
             for group in optimiser.param_groups:
                 group["lr"] = rate * (backbone_share if group.get("backbone") else 1)
             weights = (weight for group in optimiser.param_groups for weight in group["params"])
-            nn.utils.clip_grad_norm_(list(weights), self.recipe.largest_gradient)
+            nn.utils.clip_grad_norm_(list(weights), _LARGEST_GRADIENT)
             optimiser.step()
             optimiser.zero_grad()
         self.progress.step += 1
@@ -157,6 +158,10 @@ class Trainer:
     def _images_seen(self) -> int:
         return self.progress.step * self.schedule.batch_size
 
+    def _epochs_recorded(self) -> int:
+        """A batch larger than the data set passes several epochs in one step."""
+        return int(self.progress.history[-1]["epoch"]) if self.progress.history else 0
+
     def _share_done(self) -> float:
         if self.schedule.epochs:
             return self._images_seen() / (self.schedule.epochs * len(self.examples))
@@ -171,7 +176,7 @@ class Trainer:
         weights = sum(weight.sum() for weight in self.network.state_dict().values())
         if not math.isfinite(sum(sums.values()) + weights):
             raise YoloError(
-                f"the loss is no longer finite in epoch {len(self.progress.history) + 1}; the last "
+                f"the loss is no longer finite in epoch {self._epochs_recorded() + 1}; the last "
                 "good checkpoint is kept. Start again with a lower --lr"
             )
 
@@ -182,7 +187,7 @@ class Trainer:
             f"loss_{name}": total / progress.epoch_steps for name, total in progress.losses.items()
         }
         row = {
-            "epoch": len(progress.history) + 1,
+            "epoch": max(self._epochs_recorded() + 1, self._images_seen() // len(self.examples)),
             "seconds": progress.seconds,
             "images": self._images_seen(),
         }

@@ -35,7 +35,7 @@ class Muon(torch.optim.Optimizer):
                 by_shape[weight.shape].append((weight, step))
             for shape, pairs in by_shape.items():
                 alike, steps = zip(*pairs, strict=True)
-                matrices = self._orthogonal(torch.stack(steps).flatten(2))
+                matrices = self._orthogonal(torch.stack(steps).flatten(2)).float()
                 rate = group["lr"] * _ADAM_STEP_RMS * max(matrices.shape[1:]) ** 0.5
                 torch._foreach_sub_(alike, matrices.reshape(-1, *shape).unbind(), alpha=rate)
 

@@ -29,10 +29,8 @@ class EpochLog:
     def __init__(self, folder: Path, tensorboard: bool) -> None:
         self._folder, self._board, self._said_at = folder, None, -np.inf
         if tensorboard:
-            try:
-                from torch.utils.tensorboard import SummaryWriter
-            except ImportError as error:
-                raise YoloError("for TensorBoard logs, run pip install tensorboard") from error
+            from torch.utils.tensorboard import SummaryWriter
+
             self._board = SummaryWriter(folder / "tensorboard")
 
     def add(self, history: Sequence[dict[str, float]], last: bool) -> None:

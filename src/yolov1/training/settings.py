@@ -47,8 +47,8 @@ class Settings:
             raise YoloError("give minutes or epochs, not both")
         for name in ("minutes", "epochs", "size", "grid", "boxes", "batch", "lr"):
             if (value := getattr(self, name)) is not None and not 0 < value < 1e9:
-                raise YoloError(f"{name} must be above 0, not {value}")
+                raise YoloError(f"{name} must be above 0 and below a billion, not {value}")
         if self.seed is not None and not 0 <= self.seed < 2**63:
-            raise YoloError(f"seed must be 0 or more, not {self.seed}")
+            raise YoloError(f"seed must be 0 or more and below 2**63, not {self.seed}")
         if self.recipe not in (None, "default", "paper"):
             raise YoloError(f"unknown recipe '{self.recipe}'; expected default or paper")

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from yolov1.core import limits
 from yolov1.core.errors import YoloError, reason
+from yolov1.networks.devices import free_bytes
 
 
 class _Spilled(NamedTuple):
@@ -27,7 +28,7 @@ class Shelf:
         self._spill: IO[bytes] | None = None
         self._room_bytes = limits.TRAINING_IMAGE_BYTES
         if device.type == "cuda":
-            self._room_bytes = torch.cuda.mem_get_info(device)[0] // 3  # the rest is for the steps
+            self._room_bytes = free_bytes(device) // 3  # the rest is for the steps
 
     def append(self, array: NDArray[Any]) -> None:
         self._room_bytes -= array.nbytes

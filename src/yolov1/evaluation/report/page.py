@@ -70,8 +70,7 @@ def _points(curve: Curve) -> str:
     """The precision envelope as SVG points in a square of 100."""
     reached = float(curve.recall.max(initial=0))
     recalls = np.linspace(0, reached, 60)
-    precisions = np.append(curve.envelope, 0)[np.searchsorted(curve.recall, recalls)]
-    corners = [*zip(recalls, precisions, strict=True), (reached, 0)]
+    corners = [*zip(recalls, curve.precision_at(recalls), strict=True), (reached, 0)]
     return " ".join(f"{100 * x:.1f},{100 - 100 * y:.1f}" for x, y in corners)
 
 
