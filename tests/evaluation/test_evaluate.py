@@ -73,6 +73,45 @@ def test_category_ids_count_from_0_or_1_or_are_refused_as_unclear(tmp_path):
         score(1, 2)
 
 
+@pytest.mark.parametrize(
+    ("change", "status", "message"),
+    [
+        (lambda r: r, 0, ""),
+        (lambda r: r | {"category_id": 0}, 0, ""),  # a weak detector
+        (lambda r: r | {"category_id": 2 - r["category_id"]}, 1, "another order"),
+        (lambda r: r | {"bbox": [side / 128 for side in r["bbox"]]}, 0, "hardly a box"),
+        (lambda r: r["category_id"] == 0 and r, 0, "pictures with objects"),
+        (lambda r: r | {"score": 0.5}, 0, "no score below 0.50"),
+    ],
+)
+def test_results_that_seem_misread_are_named(cli, shapes, tmp_path, change, status, message):
+    dataset = read_dataset(shapes)
+    records = []
+    for record in perfect_results(dataset.splits["train"], dataset.class_names):
+        class_id = dataset.class_names.index(record.pop("category_name"))
+        records.append(change(record | {"category_id": class_id, "score": 0.05}))
+    file = write(tmp_path / "r.json", json.dumps(list(filter(None, records))))
+    result = cli("eval", shapes, "--split", "train", "--predictions", file)
+    assert (result.status, bool(result.err)) == (status, bool(message))
+    assert message in result.err
+
+
+def test_a_run_on_trainval_is_not_quietly_scored_on_val(cli, shapes, shapes_model, tmp_path):
+    file = shutil.copytree(shapes_model, tmp_path / "run") / "run-settings.json"
+    assert "has learned" not in cli("eval", shapes, "--model", "run").err
+    write(file, file.read_text().replace('"train"', '"trainval"'))
+    assert "has learned train and val of shapes" in cli("eval", shapes, "--model", "run").err
+
+
+def test_another_detectors_results_are_kept_even_with_names(tmp_path):
+    data = one_picture(tmp_path / "d", [("cat", slot(0))])
+    record = {"image_id": 1, "file_name": "1.png", "category_name": "cat"}
+    with pytest.raises(YoloError, match="would be lost"):
+        yolov1.evaluate(data, save_predictions=write(tmp_path / "r.json", json.dumps([record])))
+    with pytest.raises(YoloError, match="expected one results file"):
+        yolov1.evaluate(data, predictions=[])
+
+
 def test_each_kind_of_error_and_users_own_groups(tmp_path):
     data = one_picture(
         tmp_path / "d", [*(("cat", slot(n)) for n in range(6)), ("dog", slot(6)), ("bus", slot(7))]

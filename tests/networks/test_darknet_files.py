@@ -97,7 +97,7 @@ def test_a_backbone_file_starts_the_first_layers(tmp_path):
     assert network.layers[-1].weight.std() > 0
 
 
-def test_class_names_are_given_or_vocs_or_numbers(cli, tmp_path):
+def test_class_names_are_given_or_beside_the_weights_or_vocs_or_numbers(cli, tmp_path):
     def names(classes, *options):
         outputs = 9 * (10 + classes)
         write(
@@ -109,12 +109,14 @@ def test_class_names_are_given_or_vocs_or_numbers(cli, tmp_path):
         result = cli("import-darknet", "n.cfg", "n.weights", "--out", out, *options)
         return result.err if result.status else yolov1.Detector(out).class_names
 
-    write(tmp_path / "n.names", "a\r\nb\r\n")
+    file = write(tmp_path / "own.names", "a\r\nb\r\n")
     assert names(20) == VOC_CLASSES
     assert names(2) == ("0", "1")
-    assert names(2, "--names", "n.names") == ("a", "b")
-    assert "has 3 classes, and 2 names" in names(3, "--names", "n.names")
+    assert names(2, "--names", file) == ("a", "b")
+    assert "has 3 classes, and 2 names" in names(3, "--names", file)
     assert "already holds a model" in names(2)
+    write(tmp_path / "n.names", "c")
+    assert names(1) == ("c",)
 
 
 def test_a_timm_backbone_cannot_go_to_darknet(shapes_model, tmp_path):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yolov1.core.errors import YoloError, needs_extra
-from yolov1.core.files import PathLike
+from yolov1.core.files import PathLike, as_path
 from yolov1.core.model_paths import DEPLOYABLE, TRAINABLE, find_model
 from yolov1.datasets.yolo_config import read_names
 
@@ -53,9 +53,10 @@ def import_darknet(
     with needs_extra("train", "importing"):
         from yolov1.networks.darknet.files import read_darknet
         from yolov1.networks.storage import save_network
-    network = read_darknet(
-        Path(cfg), Path(weights), None if names is None else read_names(Path(names))
-    )
+    if names is None and (beside := Path(weights).with_suffix(".names")).is_file():
+        names = beside
+    class_names = None if names is None else read_names(as_path(names, "a file of class names"))
+    network = read_darknet(Path(cfg), Path(weights), class_names)
     _write_onnx(network, out / DEPLOYABLE, int8)
     save_network(network, out / TRAINABLE)
     return out

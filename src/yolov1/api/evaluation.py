@@ -1,7 +1,6 @@
 """`evaluate`, `compare` and `combine`."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,26 +11,21 @@ from yolov1.core.arrays import Flags
 from yolov1.core.classes import VOC_CLASSES, match_classes
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError, skip
-from yolov1.core.files import PathLike, refuse_folder, write_file
-from yolov1.core.terminal import count_of, progress_bar, say
+from yolov1.core.files import PathLike, as_path, read_json, write_file
+from yolov1.core.model_paths import RUN_SETTINGS
+from yolov1.core.terminal import progress_bar, say
 from yolov1.datasets.dataset import Dataset, Sample
 from yolov1.datasets.reading import read_for_evaluation
-from yolov1.evaluation import results_file
+from yolov1.evaluation import guards, results_file
 from yolov1.evaluation.combining import DEFAULT_WEIGHT, rescore
 from yolov1.evaluation.mistakes import similarity
+from yolov1.evaluation.predictions import read_predictions
 from yolov1.evaluation.scores import EVALUATION_CONF, Scores, score
 from yolov1.evaluation.tables import Found, Truth
 from yolov1.evaluation.voc import Matching, match
 from yolov1.inference.detector import Detector
 
 type Groups = Sequence[Sequence[str]]
-
-_FIELDS = rb"(?:[^{}]|\{[^{}]*\})*"  # of a record, which may hold a mask's object
-_COMBINED_START = re.compile(rb'\[\s*(\]|\{%b"agreement")' % _FIELDS)
-_OWN_RESULTS_START = re.compile(rb'\[\s*(\]|\{(?=[^{}]*"file_name")(?=[^{}]*"category_name"))')
-_REPORT_START = re.compile(rb"<!doctype html><!-- yolov1 -->")
-_VOC_RESULTS_START = re.compile(rb".+ -?\d+\.\d{6}( -?\d+\.\d\d){4}\n")
-_START_BYTES = 16_384
 
 
 def evaluate(
@@ -53,26 +47,24 @@ def evaluate(
     """
     if model is not None and predictions is not None:
         raise YoloError("give a model or predictions, not both")
-    if save_predictions is not None:
-        _guard(Path(save_predictions), _OWN_RESULTS_START, predictions)
-    _guard_report(report)
-    detector = (
-        None if predictions else Detector(model, conf=EVALUATION_CONF, tile=tile, device=device)
+    source = (
+        Detector(model, conf=EVALUATION_CONF, tile=tile, device=device)
+        if predictions is None
+        else as_path(predictions, "one results file (compare takes several)")
     )
-    dataset, split = read_for_evaluation(data, split, need_images=detector is not None)
+    guards.guard_results(save_predictions, predictions)
+    guards.guard_report(report)
+    dataset, split = read_for_evaluation(data, split, need_images=predictions is None)
+    guards.guard_voc_results(voc_results, split)
     samples = dataset.splits[split]
     alike = similarity(dataset.class_names, similar)
-    for file in Path(voc_results).glob(f"comp3_det_{split}_*.txt") if voc_results else ():
-        _guard(file, _VOC_RESULTS_START)
-    names: Sequence[str]
-    if detector:
+    if isinstance(source, Detector):
         name = "bundled model" if model is None else str(model)
-        if model is None and split != "test" and set(dataset.class_names) == set(VOC_CLASSES):
-            say("warning: the bundled model has learned VOC's train and val: score it on 'test'")
-        found, names = _detect(detector, dataset, samples, name), detector.class_names
+        _warn_if_learned(model, dataset, split)
+        found, names = _detect(source, dataset, samples, name), source.class_names
     else:
-        name = Path(str(predictions)).name
-        found, names = _read(Path(str(predictions)), dataset, samples)
+        name = source.name
+        found, names = read_predictions(source, dataset, split)
     scores, matching = _score(name, found, names, dataset, samples, alike)
     if save_predictions is not None:
         results_file.write_results(Path(save_predictions), matching.found, dataset, samples)
@@ -96,7 +88,7 @@ def compare(
     """Score several detectors' results; a report sets them side by side."""
     if isinstance(predictions, str | os.PathLike) or not predictions:
         raise YoloError("expected a list of one or more results files")
-    _guard_report(report)
+    guards.guard_report(report)
     dataset, split = read_for_evaluation(data, split, need_images=False)
     samples, paths = dataset.splits[split], [Path(file) for file in predictions]
     distinct = len({path.name for path in paths}) == len(paths)
@@ -104,7 +96,7 @@ def compare(
     evaluations = [
         _score(
             path.name if distinct else str(path),
-            *_read(path, dataset, samples),
+            *read_predictions(path, dataset, split),
             dataset,
             samples,
             alike,
@@ -124,26 +116,22 @@ def combine(
     records = rescore(
         results_file.read_results(inputs[0]), results_file.read_results(inputs[1]), weight
     )
-    _guard(out, _COMBINED_START, *inputs)
+    guards.guard_combined(out, *inputs)
     results_file.write_records(out, records)
     return out
 
 
-def _guard(target: Path, usual_start: re.Pattern[bytes], *inputs: PathLike | None) -> None:
-    """An output may replace an earlier one of its kind, but neither an input nor anything else."""
-    refuse_folder(target)
-    if target.is_file():
-        with target.open("rb") as file:
-            same_kind = not (start := file.read(_START_BYTES)) or usual_start.match(start)
-        if not same_kind or any(
-            os.path.exists(path) and target.samefile(path) for path in inputs if path
-        ):
-            raise YoloError(f"{target}: would be lost; choose another name")
-
-
-def _guard_report(folder: PathLike | None) -> None:
-    if folder is not None:
-        _guard(Path(folder, "index.html"), _REPORT_START)
+def _warn_if_learned(model: PathLike | None, dataset: Dataset, split: str) -> None:
+    if split == "test":
+        return
+    if model is None and set(dataset.class_names) == set(VOC_CLASSES):
+        say("warning: the bundled model has learned VOC's train and val: score it on 'test'")
+    elif model is not None and (file := Path(model, RUN_SETTINGS)).is_file():
+        match read_json(file):
+            case {"data_set": name, "settings": {"split": "trainval"}} if (
+                name in dataset.path.resolve().parts
+            ):
+                say(f"warning: {model} has learned train and val of {name}: score it on 'test'")
 
 
 def _detect(detector: Detector, dataset: Dataset, samples: Sequence[Sample], name: str) -> Found:
@@ -164,19 +152,6 @@ def _detect(detector: Detector, dataset: Dataset, samples: Sequence[Sample], nam
             show(len(results) / len(samples), "")
     nothing = Detections(np.empty((0, 4)), np.empty(0), np.empty(0, int), detector.class_names)
     return Found.of([results.get(str(image), nothing) for image in images])
-
-
-def _read(path: Path, dataset: Dataset, samples: Sequence[Sample]) -> tuple[Found, Sequence[str]]:
-    results = results_file.read_results(path)
-    image = results_file.picture_indices(results, samples)
-    if len(image) and (image < 0).all():
-        raise YoloError(
-            f"{path}: its image ids, such as {results.records[0]['image_id']}, are not this split's"
-        )
-    if strays := int((image < 0).sum()):
-        say(f"warning: {path}: left out {count_of(strays, 'result')} for other splits' pictures")
-    names, class_ids = results_file.predicted_classes(results, dataset)
-    return Found(image, results.xyxy, class_ids, results.scores)[image >= 0], names
 
 
 def _score(

@@ -15,7 +15,7 @@ from yolov1.core.terminal import say
     "--names",
     type=Path,
     metavar="FILE",
-    help="A class name a line. [default: VOC's 20, or numbers]",
+    help="A class name a line. [default: the weights' .names file, VOC's 20, or numbers]",
 )
 @options.int8
 def import_darknet(

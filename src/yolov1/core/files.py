@@ -16,6 +16,12 @@ type PathLike = str | os.PathLike[str]
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "lost+found", "System Volume Information", "$RECYCLE.BIN")
 
 
+def as_path(value: object, expected: str) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise YoloError(f"expected {expected}, not {type(value).__name__}")
+    return Path(value)
+
+
 def read_bytes(path: Path, max_bytes: int = limits.LABEL_FILE_BYTES) -> bytes:
     try:
         if path.stat().st_size > max_bytes:

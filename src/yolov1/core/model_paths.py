@@ -1,10 +1,9 @@
 """Finding the file that a user means by a model."""
 
-import os
 from pathlib import Path
 
 from yolov1.core.errors import YoloError, reason
-from yolov1.core.files import PathLike
+from yolov1.core.files import PathLike, as_path
 
 ASSETS = Path(__file__).parent.parent / "assets"
 DEPLOYABLE = "model.onnx"
@@ -16,9 +15,7 @@ _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x
 
 def model_path(model: PathLike | None) -> Path:
     """The bundled model's folder for None."""
-    if not isinstance(model, str | os.PathLike | None):
-        raise YoloError(f"expected a model's folder or file, not {type(model).__name__}")
-    return ASSETS if model is None else Path(model)
+    return ASSETS if model is None else as_path(model, "a model's folder or file")
 
 
 def find_model(model: PathLike | None, *, trainable: bool = False) -> Path:

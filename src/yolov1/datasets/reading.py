@@ -9,7 +9,7 @@ from pathlib import Path
 from yolov1.core import limits
 from yolov1.core.classes import class_key, match_classes, merge_classes
 from yolov1.core.errors import YoloError
-from yolov1.core.files import PathLike, walk_files
+from yolov1.core.files import PathLike, as_path, walk_files
 from yolov1.core.model_paths import RUN_SETTINGS
 from yolov1.core.terminal import say
 from yolov1.datasets import unread_labels
@@ -73,7 +73,7 @@ def _usual_split(path: Path, layout: Layout) -> str:
 
 
 def find_layout(data: PathLike, skip_test: bool = False) -> Layout:
-    path = Path(os.path.abspath(data))
+    path = Path(os.path.abspath(as_path(data, "a data set's folder or file")))
     if path.is_dir():
         layout = _recognise(path, skip_test)
     elif not path.exists():

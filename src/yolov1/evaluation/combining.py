@@ -19,6 +19,7 @@ _AGREEMENT_IOU = 0.5
 _SUREST_BOXES = 2000
 _LEAST_SHARE_ALIKE = 0.25
 _USUAL_SHARE_UNSEEN = 0.05  # at its lowest threshold, YOLO has a box in nearly every picture
+_ADD_NAMES = "give each result a 'category_name', as eval --predictions --save-predictions does"
 
 
 def rescore(other: Results, yolo: Results, weight: float = DEFAULT_WEIGHT) -> list[dict[str, Any]]:
@@ -42,8 +43,8 @@ def rescore(other: Results, yolo: Results, weight: float = DEFAULT_WEIGHT) -> li
         _check_counting(other, yolo)
         if _same_boxes_have_other_ids(theirs, ours):
             raise YoloError(
-                f"{other.path} and {yolo.path} give the same objects different class ids; "
-                "give each result a 'category_name'"
+                f"{other.path} and {yolo.path} give the same objects different class ids, or are "
+                f"for different splits; {_ADD_NAMES}"
             )
     agreement = _agreement(theirs, ours)
     scores = (theirs.scores + weight * agreement) / (1 + weight)
@@ -97,7 +98,7 @@ def _check_counting(*files: Results) -> None:
     if lower and lower[0] == 0 < upper[0] and lower[-1] < upper[-1]:
         raise YoloError(
             f"{files[0].path} and {files[1].path}: one seems to count classes from 0, and the "
-            "other from 1; give each result a 'category_name'"
+            f"other from 1; {_ADD_NAMES}"
         )
 
 

@@ -43,7 +43,7 @@ def layers_in_file(path: Path, layers: nn.Module, whole: bool) -> int:
         return ends.index(length)
     hint = "; it holds the first layers only, for 'train --init'" if length in ends[1:] else ""
     if not whole:
-        hint = "; for other classes, give --init the folder that import-darknet makes of it"
+        hint = "; for other classes or sizes, give --init the folder that import-darknet makes"
     raise YoloError(
         f"{path}: does not fit the network: it has {length:,} bytes, not {ends[-1]:,}{hint}"
     )
