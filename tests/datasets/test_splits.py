@@ -57,10 +57,28 @@ def test_lists_with_longer_names(tmp_path, pattern, line):
     assert_kept_apart(tmp_path)
 
 
-def test_texts_that_name_no_pictures_are_no_lists(tmp_path):
+@pytest.mark.parametrize(
+    "lists",
+    [
+        {"train_log": ["loss 0.3"], "test_log": ["loss 0.4"]},
+        {"bad_train": [0], "bad_test": [1]},
+        {"0/train": range(5), "0/val": range(5, 10), "1/train": range(5, 10), "1/val": range(5)},
+    ],
+)
+def test_logs_notes_and_folds_are_no_splits(tmp_path, lists):
+    for number in range(10):
+        picture(tmp_path / f"{number}.png")
+        write(tmp_path / f"{number}.xml", voc_xml([("a", (1, 1, 20, 20))]))
+    for name, lines in lists.items():
+        write(tmp_path / f"{name}.txt", "\n".join(map(str, lines)))
+    assert sizes(tmp_path) == {"train": 8, "val": 2}
+
+
+def test_folders_outrank_lists_of_unusual_names(tmp_path):
     shapes_dataset(tmp_path, "voc", **COUNTS)
-    for split in COUNTS:
-        write(tmp_path / f"{split}_log.txt", "epoch 1: loss 0.3")
+    for split in ("train", "val"):
+        names = (f"{split}/{file.name}" for file in (tmp_path / split).glob("*.png"))
+        write(tmp_path / "lists" / f"{split}.txt", "\n".join(names))
     assert_kept_apart(tmp_path)
 
 

@@ -79,6 +79,8 @@ def test_category_ids_count_from_0_or_1_or_are_refused_as_unclear(tmp_path):
         (lambda r: r, 0, ""),
         (lambda r: r | {"category_id": 0}, 0, ""),  # a weak detector
         (lambda r: r | {"category_id": 2 - r["category_id"]}, 1, "another order"),
+        (lambda r: r | {"category_name": SHAPES[r["category_id"] - 1]}, 0, ""),
+        (lambda r: r | {"category_id": [0, 0, 1][r["category_id"]]}, 0, ""),  # one pair only
         (lambda r: r | {"bbox": [side / 128 for side in r["bbox"]]}, 0, "hardly a box"),
         (lambda r: r["category_id"] == 0 and r, 0, "pictures with objects"),
         (lambda r: r | {"score": 0.5}, 0, "no score below 0.50"),
@@ -100,7 +102,7 @@ def test_a_run_on_trainval_is_not_quietly_scored_on_val(cli, shapes, shapes_mode
     file = shutil.copytree(shapes_model, tmp_path / "run") / "run-settings.json"
     assert "has learned" not in cli("eval", shapes, "--model", "run").err
     write(file, file.read_text().replace('"train"', '"trainval"'))
-    assert "has learned train and val of shapes" in cli("eval", shapes, "--model", "run").err
+    assert "train and val of shapes" in cli("eval", shapes, "--model", "run/model.onnx").err
 
 
 def test_another_detectors_results_are_kept_even_with_names(tmp_path):

@@ -12,10 +12,10 @@ from yolov1.core.classes import VOC_CLASSES, match_classes
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError, skip
 from yolov1.core.files import PathLike, as_path, read_json, write_file
-from yolov1.core.model_paths import RUN_SETTINGS
+from yolov1.core.model_paths import RUN_SETTINGS, find_model
 from yolov1.core.terminal import progress_bar, say
 from yolov1.datasets.dataset import Dataset, Sample
-from yolov1.datasets.reading import read_for_evaluation
+from yolov1.datasets.reading import folder_of, read_for_evaluation
 from yolov1.evaluation import guards, results_file
 from yolov1.evaluation.combining import DEFAULT_WEIGHT, rescore
 from yolov1.evaluation.mistakes import similarity
@@ -55,7 +55,7 @@ def evaluate(
     guards.guard_results(save_predictions, predictions)
     guards.guard_report(report)
     dataset, split = read_for_evaluation(data, split, need_images=predictions is None)
-    guards.guard_voc_results(voc_results, split)
+    guards.guard_voc_results(voc_results, split, dataset.class_names)
     samples = dataset.splits[split]
     alike = similarity(dataset.class_names, similar)
     if isinstance(source, Detector):
@@ -126,11 +126,10 @@ def _warn_if_learned(model: PathLike | None, dataset: Dataset, split: str) -> No
         return
     if model is None and set(dataset.class_names) == set(VOC_CLASSES):
         say("warning: the bundled model has learned VOC's train and val: score it on 'test'")
-    elif model is not None and (file := Path(model, RUN_SETTINGS)).is_file():
+    elif (file := find_model(model).with_name(RUN_SETTINGS)).is_file():
+        name = folder_of(dataset.path).name
         match read_json(file):
-            case {"data_set": name, "settings": {"split": "trainval"}} if (
-                name in dataset.path.resolve().parts
-            ):
+            case {"data_set": learned, "settings": {"split": "trainval"}} if learned == name:
                 say(f"warning: {model} has learned train and val of {name}: score it on 'test'")
 
 

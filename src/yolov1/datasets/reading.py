@@ -89,6 +89,14 @@ def find_layout(data: PathLike, skip_test: bool = False) -> Layout:
     return layout
 
 
+def folder_of(data: PathLike) -> Path:
+    """The data set's folder, which names its runs."""
+    path = Path(os.path.abspath(data))
+    if path.is_dir():
+        return path
+    return path.parents[1 if path.parent.name.lower() == "annotations" else 0]
+
+
 def load_splits(
     data: PathLike,
     layout: Layout,

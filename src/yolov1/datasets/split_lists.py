@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -18,10 +19,11 @@ from yolov1.datasets.splits import (
     split_name,
     split_of_export,
     splits_by_contrast,
-    words_of,
 )
 
 _AFTER_PICTURE = re.compile(r"\s+(-?[01]|\S+\.xml)$")  # a class's flag, or PaddleX's label file
+_LIST_DECORATION = re.compile(r"^autosplit_|_(list|split)$")
+_USUAL_OVERLAP = 1.1  # at the most; `check` names each such picture
 
 
 def split_entries(
@@ -34,9 +36,12 @@ def split_entries(
     """By the data set's lists if it has any, and otherwise by its folders' names."""
     label_files = {entry.label_file for entry in entries}
     texts = [file for file in files if file.suffix == ".txt" and file not in label_files]
-    lists = _usual_lists(root, texts) or _lists_by_contrast(root, texts, entries)
-    if not lists:
-        return group_by_folder(entries, root)
+    if not (lists := _find_lists(root, texts)):
+        by_folder = group_by_folder(entries, root)
+        if len(by_folder) > 1 or not (lists := _lists_by_contrast(root, texts, entries, problems)):
+            return by_folder
+        # The YOLO reader has taken them for labels without pictures.
+        problems[:] = [p for p in problems if p.file not in {file for _, file in lists}]
 
     @cache
     def entries_below(home: tuple[str, ...]) -> tuple[list[Entry], PathIndex]:
@@ -66,13 +71,12 @@ def _home(file: Path, root: Path) -> Path:
     return root.joinpath(*above)
 
 
-def may_be_list(file: Path) -> bool:
-    """As val2.txt and test_list.txt may. A label file such as test_007.txt may not."""
-    has_digits = any(map(str.isdecimal, file.stem))
-    return bool(split_among([file.stem] if has_digits else words_of(file.stem)))
+def split_of_list(file: Path) -> str:
+    """Also for longer names, such as test_list.txt."""
+    return split_among([_LIST_DECORATION.sub("", file.stem)])
 
 
-def _usual_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
+def _find_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
     """ImageSets/Main/<split>.txt; or, as in People-Art, <class>_<split>.txt; or <split>.txt."""
     plain, by_class, at_root = [], {}, []
     for file in texts:
@@ -86,28 +90,39 @@ def _usual_lists(root: Path, texts: Sequence[Path]) -> list[tuple[str, Path]]:
     # CVAT adds a list for each class to a list of any name.
     endings = tuple(f"_{file.stem}" for file in plain)
     plain = [file for file in plain if not file.stem.endswith(endings)]
-    return list(_named(plain)) or list(by_class.items()) or list(_named(at_root))
+    longer = [(name, f) for f in texts if f.parent == root and (name := split_of_list(f))]
+    longer = longer if {name for name, _ in longer} > {"train"} else []
+    return list(_named(plain)) or list(by_class.items()) or list(_named(at_root)) or longer
 
 
 def _lists_by_contrast(
-    root: Path, texts: Sequence[Path], entries: Sequence[Entry]
+    root: Path, texts: Sequence[Path], entries: Sequence[Entry], problems: list[Problem]
 ) -> list[tuple[str, Path]]:
-    """Such as cells_train.txt and cells_test.txt, or splits/train.txt and splits/test.txt."""
-    near = [file for file in texts if root in file.parents[:2]]
-    if not (named := splits_by_contrast(file.stem for file in near)):
+    """Such as cells_train.txt beside cells_test.txt, or splits/train.txt beside splits/test.txt.
+
+    Logs and notes have such names too, so these must share out most of the labelled pictures.
+    """
+    near = [file for file in texts if file.parent == root]
+    if not (split_of := splits_by_contrast(file.stem for file in near)):
+        near = [file for file in texts if file.parent.parent == root]
+        split_of = splits_by_contrast(file.stem for file in near)
+    if not split_of:
         return []
-    index = PathIndex([entry.image for entry in entries])
-    lists = [file for file in near if file.stem in named and _names_pictures(file, index)]
-    split_of = splits_by_contrast(file.stem for file in lists)
-    return [(split_of[file.stem], file) for file in lists if file.stem in split_of]
-
-
-def _names_pictures(file: Path, index: PathIndex) -> bool:
-    """As train_log.txt does not."""
-    try:
-        return bool(_read_list(file, index, problems=[]))
-    except YoloError:
-        return False
+    index, lists = PathIndex([entry.image for entry in entries]), []
+    places = defaultdict[str, set[int]](set)
+    for file in (file for file in near if file.stem in split_of):
+        with suppress(YoloError):
+            if named := _read_list(file, index, problems=[]):
+                lists.append((split_of[file.stem], file))
+                places[split_of[file.stem]].update(named)
+    listed = len(set().union(*places.values()))
+    if len(places) < 2 or listed < sum(bool(entry.label_file) for entry in entries) / 2:
+        return []
+    if sum(len(places[name]) for name in ("train", "val", "test")) > _USUAL_OVERLAP * listed:
+        message = "overlaps other lists, as folds do: not used; write a train.txt and a val.txt"
+        problems.append(Problem("warning", lists[0][1], None, message))
+        return []
+    return lists
 
 
 def _named(lists: Sequence[Path]) -> Iterator[tuple[str, Path]]:

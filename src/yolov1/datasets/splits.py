@@ -110,7 +110,8 @@ def splits_by_contrast(names: Iterable[str]) -> dict[str, str]:
     """It takes a pair, such as cells_train and cells_test, for such names to mean splits."""
     families = defaultdict[tuple[str, ...], dict[str, str]](dict)
     for name in names:
-        words = [split_name(word.lower()) for word in words_of(name) if not word.isdecimal()]
+        parts = words_of(name.lower().replace("train_val", "trainval"))
+        words = [split_name(word) for word in parts if not word.isdecimal()]
         if split := split_among(words):
             families[tuple("*" if word == split else word for word in words)][name] = split
     if not any({*family.values()} > {"train"} for family in families.values()):

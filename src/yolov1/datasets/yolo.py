@@ -14,7 +14,7 @@ from yolov1.core.path_index import comparable
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Layout
 from yolov1.datasets.pairing import locate, pair_files
-from yolov1.datasets.split_lists import may_be_list, split_entries
+from yolov1.datasets.split_lists import split_entries, split_of_list
 from yolov1.datasets.splits import (
     is_bare_split,
     split_given_alone,
@@ -167,7 +167,7 @@ def _label_files(
 
 
 def _has_another_job(file: Path) -> bool:
-    is_list = may_be_list(file) or file.name in (*_NAME_LISTS, "images.txt")
+    is_list = bool(split_of_list(file)) or file.name in (*_NAME_LISTS, "images.txt")
     return is_list or file.name.upper().startswith(("README", "LICENSE.", "."))
 
 

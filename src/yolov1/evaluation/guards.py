@@ -1,12 +1,13 @@
 """An output may replace an earlier one of its kind, but neither an input nor anything else."""
 
-import glob
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike, refuse_folder
+from yolov1.evaluation.results_file import voc_results_name
 
 _FIELDS = rb"(?:[^{}]|\{[^{}]*\})*"  # of a record, which may hold a mask's object
 _COMBINED_START = re.compile(rb'\[\s*(\]|\{%b"agreement")' % _FIELDS)
@@ -25,10 +26,10 @@ def guard_results(file: PathLike | None, predictions: PathLike | None) -> None:
         _guard(Path(file), _RESULTS_START, predictions)
 
 
-def guard_voc_results(folder: PathLike | None, split: str) -> None:
+def guard_voc_results(folder: PathLike | None, split: str, class_names: Sequence[str]) -> None:
     if folder is not None:
-        for file in Path(folder).glob(f"comp3_det_{glob.escape(split)}_*.txt"):
-            _guard(file, _VOC_RESULTS_START)
+        for name in class_names:
+            _guard(Path(folder, voc_results_name(split, name)), _VOC_RESULTS_START)
 
 
 def guard_report(folder: PathLike | None) -> None:

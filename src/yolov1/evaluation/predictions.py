@@ -1,12 +1,12 @@
 """Another detector's results for a split, and the signs that they are being misread."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from yolov1.core.classes import class_key
+from yolov1.core.arrays import Ints
+from yolov1.core.classes import match_classes
 from yolov1.core.errors import YoloError
 from yolov1.core.terminal import count_of, say
 from yolov1.datasets.dataset import Dataset
@@ -15,7 +15,7 @@ from yolov1.evaluation.tables import Found, Pairs, Truth, overlapping
 from yolov1.evaluation.voc import MATCH_IOU
 
 _ENOUGH_TO_JUDGE = 20  # boxes or pictures
-_ENOUGH_OF_A_CLASS = 5
+_JUDGED_BOXES = 3000
 _MOST, _HARDLY_ANY = 0.75, 0.05
 _CUT_SCORE = 0.1
 
@@ -33,50 +33,51 @@ def read_predictions(path: Path, dataset: Dataset, split: str) -> tuple[Found, t
     names, class_ids = predicted_classes(results, dataset)
     found = Found(image, results.xyxy, class_ids, results.scores)[image >= 0]
     truth = Truth.of(samples)
-    swapped = _swapped_classes(found, names, truth, dataset.class_names)
-    if len(swapped) > 1 and not results.column("category_name"):
-        raise YoloError(
-            f"{path}: its category ids follow another order: the boxes of '{swapped[0][0]}' lie on "
-            f"'{swapped[0][1]}'; give each result a 'category_name'"
-        )
-    for doubt in _doubts(found, truth, split):
-        say(f"warning: {path}: {doubt}")
+    surest = _surest(found, len(truth))
+    pairs = overlapping(surest, truth, MATCH_IOU, same_class=False)
+    if not results.column("category_name"):
+        own_ids = match_classes(names, dataset.class_names)
+        if swap := _swap(pairs, surest, own_ids, truth):
+            raise YoloError(
+                f"{path}: its category ids follow another order: the boxes of '{names[swap[0]]}' "
+                f"lie on '{dataset.class_names[swap[1]]}'; give each result a 'category_name'"
+            )
+    if len(surest) >= _ENOUGH_TO_JUDGE and len(pairs.left) < _HARDLY_ANY * len(surest):
+        question = f"is it for '{split}', with pixels as [x, y, w, h]?"
+        say(f"warning: {path}: hardly a box is on an object: {question}")
+    _warn_if_partial(path, found, truth)
     return found, tuple(names)
 
 
-def _doubts(found: Found, truth: Truth, split: str) -> Iterator[str]:
-    pictures = np.unique(truth.image)
-    covered = np.isin(pictures, found.image).sum()
-    if len(pictures) >= _ENOUGH_TO_JUDGE and covered < _MOST * len(pictures):
-        yield f"has results for {covered:,} of the {len(pictures):,} pictures with objects"
-    judged = min(len(found), len(truth))
-    if judged < _ENOUGH_TO_JUDGE:
-        return
-    if len(_surest_on_objects(found, truth).left) < _HARDLY_ANY * judged:
-        yield f"hardly a box is on an object: is it for '{split}', with pixels as [x, y, w, h]?"
-    if (lowest := found.scores.min()) > _CUT_SCORE:
-        yield f"has no score below {lowest:.2f}: a threshold lowers AP, and hides the best one"
+def _surest(found: Found, objects: int) -> Found:
+    """Of as many boxes as there are objects, a spread of a few thousand, which tells enough."""
+    rows = np.argsort(-found.scores, kind="stable")[:objects]
+    return found[rows[:: 1 + len(rows) // _JUDGED_BOXES]]
 
 
-def _swapped_classes(
-    found: Found, names: Sequence[str], truth: Truth, true_names: Sequence[str]
-) -> list[tuple[str, str]]:
-    """Each name whose boxes lie on another class's objects, which few other boxes do.
+def _swap(pairs: Pairs, found: Found, own_ids: Ints, truth: Truth) -> tuple[int, int] | None:
+    """A class of the boxes and the true one that they lie on, if several classes are paired so.
 
     A weak detector confuses classes too, but not one for one.
     """
-    pairs = _surest_on_objects(found, truth)
+    on_own_class = own_ids[found.class_ids[pairs.left]] == truth.class_ids[pairs.right]
+    pairs = pairs._replace(overlap=pairs.overlap + on_own_class).best_for_each_left()
     given, true = found.class_ids[pairs.left], truth.class_ids[pairs.right]
     given_counts, true_counts = np.bincount(given), np.bincount(true)
-    return [
-        (names[a], true_names[b])
-        for (a, b), count in Counter(zip(given, true, strict=True)).most_common()
-        if count >= max(_ENOUGH_OF_A_CLASS, _MOST * given_counts[a], _MOST * true_counts[b])
-        and class_key(names[a]) != class_key(true_names[b])
-    ]
+    swaps = {
+        (a, b): count
+        for (a, b), count in Counter(zip(given.tolist(), true.tolist(), strict=True)).most_common()
+        if own_ids[a] != b and count >= _MOST * max(given_counts[a], true_counts[b])
+    }
+    enough = max(_ENOUGH_TO_JUDGE, _HARDLY_ANY * len(true))
+    return next(iter(swaps)) if len(swaps) > 1 and sum(swaps.values()) >= enough else None
 
 
-def _surest_on_objects(found: Found, truth: Truth) -> Pairs:
-    surest = np.argsort(-found.scores, kind="stable")[: len(truth)]
-    pairs = overlapping(found[surest], truth, MATCH_IOU, same_class=False).best_for_each_left()
-    return pairs._replace(left=surest[pairs.left])
+def _warn_if_partial(path: Path, found: Found, truth: Truth) -> None:
+    pictures = np.unique(truth.image)
+    covered = np.isin(pictures, found.image).sum()
+    if len(pictures) >= _ENOUGH_TO_JUDGE and covered < _MOST * len(pictures):
+        share = f"{covered:,} of the {len(pictures):,} pictures with objects"
+        say(f"warning: {path}: has results for {share}")
+    if len(found) >= _ENOUGH_TO_JUDGE and (lowest := found.scores.min()) > _CUT_SCORE:
+        say(f"warning: {path}: has no score below {lowest:.2f}: a threshold lowers AP")

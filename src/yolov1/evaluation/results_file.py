@@ -169,6 +169,12 @@ def write_voc_results(
                 strict=True,
             )
         )
-        # Escaped as in an address: no name can leave the folder, and no two become one.
-        stem = re.sub(r"[^\w -]", lambda m: f"%{ord(m[0]):02X}", f"comp3_det_{split}_{name}")
-        write_file(folder / f"{stem}.txt", "".join(lines))
+        write_file(folder / voc_results_name(split, name), "".join(lines))
+
+
+def voc_results_name(split: str, class_name: str) -> str:
+    """Escaped as in an address: no name can leave the folder, and no two become one."""
+    return (
+        re.sub(r"[^\w -]", lambda m: f"%{ord(m[0]):02X}", f"comp3_det_{split}_{class_name}")
+        + ".txt"
+    )

@@ -19,19 +19,28 @@ _OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" e
 
 
 def to_eight_bits(values: NDArray[Any]) -> Pixels:
+    if values.dtype.type is np.uint16:  # a table takes a fraction of the time and memory
+        return _scaled(np.arange(2**16), _sensor_white(values))[values]
     levels = np.nan_to_num(values.astype(np.float32), posinf=0).clip(min=0)
     brightest = levels.max()
-    if values.dtype.type is np.uint16 or brightest > 255:
-        white = _sensor_white(levels)
-    else:
-        white = 1 if brightest <= 1 else 255
+    return _scaled(
+        levels, 1 if brightest <= 1 else 255 if brightest <= 255 else _sensor_white(levels)
+    )
+
+
+def _scaled(levels: NDArray[Any], white: int) -> Pixels:
     return (levels * (255 / white)).clip(max=255).round().astype(np.uint8)
 
 
 def _sensor_white(levels: NDArray[Any]) -> int:
-    """Scientific cameras store 12 or 14 bits in 16. A hot pixel or column does not count."""
-    brightest = np.minimum(levels[1:, 1:], levels[:-1, :-1]).max(initial=0)
-    return 2 ** max(_FEWEST_BITS, int(brightest).bit_length()) - 1
+    """Scientific cameras store 12 or 14 bits in 16."""
+    return 2 ** max(_FEWEST_BITS, _brightest_pair(levels).bit_length()) - 1
+
+
+def _brightest_pair(levels: NDArray[Any]) -> int:
+    """The most that two diagonal neighbours both reach, so no hot pixel or column. Nor alpha."""
+    colour = np.atleast_3d(levels)[..., :3]
+    return int(np.minimum(colour[1:, 1:], colour[:-1, :-1]).max(initial=0))
 
 
 def fits_no_range(floats: NDArray[Any]) -> bool:
@@ -50,9 +59,9 @@ def with_deep_colour(image: ImageFile, path: Path) -> Image.Image:
     if tiles == image.tile:
         return image
     pixels = np.array(image)
-    values = pixels[..., :3].astype(np.uint16) << 8
-    if _sensor_white(values) == 65535:
+    if _brightest_pair(pixels) >= 128:  # all 16 bits are used
         return image
+    values = pixels[..., :3].astype(np.uint16) << 8
     with Image.open(path) as low_bytes:
         low_bytes.tile = tiles
         pixels[..., :3] = to_eight_bits(values | np.asarray(low_bytes)[..., :3])

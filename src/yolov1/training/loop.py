@@ -26,6 +26,7 @@ from yolov1.training.recipes import Recipe
 from yolov1.training.teacher import Teacher
 
 _SAVING_SHARE = 0.01  # of the run's time
+# Not in the paper, whose long warm-up from pretrained weights a short run cannot have.
 _LARGEST_GRADIENT = 10.0
 
 

@@ -35,7 +35,6 @@ class Recipe:
     """The share of the learning rate to use when a share of the run is done."""
     backbone_share: Callable[[float], float] = lambda steps: 1.0
     """The share of that rate for the groups marked "backbone", in a run of so many steps."""
-    """Not in the paper, whose long warm-up from pretrained weights a short run cannot have."""
     batch_size: int | None = None
     """None leaves it to the size of the data set; likewise `epochs`."""
     epochs: int | None = None

@@ -13,6 +13,7 @@ from yolov1.core.errors import YoloError
 from yolov1.core.files import PathLike, numbered, read_json, walk_files, write_file
 from yolov1.core.model_paths import RUN_SETTINGS, TRAINABLE
 from yolov1.core.terminal import say
+from yolov1.datasets.reading import folder_of
 from yolov1.training.checkpoint import CHECKPOINT
 from yolov1.training.examples import Source
 from yolov1.training.settings import Settings
@@ -45,16 +46,8 @@ def advice_on_stopping(folder: Path) -> Iterator[None]:
         raise
 
 
-def _home(data: PathLike) -> Path:
-    """The data set's folder, which names its runs."""
-    path = Path(os.path.abspath(data))
-    if path.is_dir():
-        return path
-    return path.parents[1 if path.parent.name.lower() == "annotations" else 0]
-
-
 def _default_folder(data: PathLike, resume: bool) -> Path:
-    home = _home(data)
+    home = folder_of(data)
     runs = home.parent / "runs" if Path.cwd().is_relative_to(home.resolve()) else Path("runs")
     # The latest run need not have the highest number: a deleted run's is used again.
     if resume and (begun := [f for f in runs.glob(f"*/{RUN_SETTINGS}") if _is_of(f, home.name)]):
@@ -98,7 +91,7 @@ def remember(
     path = folder / RUN_SETTINGS
     if not path.exists():
         record = {
-            "data_set": _home(data).name,
+            "data_set": folder_of(data).name,
             "settings": asdict(settings),
             "labels_sha256": digest.hexdigest(),
         }
