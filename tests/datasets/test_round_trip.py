@@ -8,6 +8,10 @@ import pytest
 
 import yolov1
 from tests.support import CAT, picture, shapes_dataset, voc_xml, write
+from yolov1 import YoloError
+from yolov1.core.classes import VOC_CLASSES
+from yolov1.datasets.reading import read_dataset
+from yolov1.training.data import read_training_data
 
 
 def messages(data):
@@ -43,9 +47,45 @@ def test_drawings_are_no_training_pictures(cli, tmp_path):
     assert ["drawn on it" in problem.message for problem in health.problems] == [True] * 7
 
 
-def test_labelled_pictures_that_data_yaml_does_not_cover_are_counted(tmp_path):
-    shapes_dataset(tmp_path, "yolo", train=3, val=2, new=4)
-    assert messages(tmp_path) == ["labelled, but in no split: left out (4 such pictures)"]
+@pytest.mark.parametrize("form", ["yolo", "coco"])
+def test_a_new_batch_that_no_split_covers_is_counted(tmp_path, form):
+    shapes_dataset(tmp_path, form, train=9, val=2, test=2)
+    for name in "abcd":
+        write(picture(tmp_path / "new" / f"{name}.png").with_suffix(".txt"), "0 .5 .5 .2 .2")
+    expected = ["labelled, but in no split: left out (4 such pictures)"]
+    assert messages(tmp_path) == expected
+    assert [p.message for p in read_training_data([tmp_path], "train").problems] == expected
+
+
+def test_training_counts_the_pictures_that_no_list_has_but_not_those_of_test(tmp_path):
+    shapes_dataset(tmp_path, images=9)
+    for split, names in {"train": "1\n2\n3", "val": "4", "test": "5\n6\ngone"}.items():
+        write(tmp_path / f"{split}.txt", names)
+    (problem,) = read_training_data([tmp_path], "train").problems
+    assert "(3 such pictures)" in problem.message
+
+
+def test_numbered_classes_do_not_join_named_ones(tmp_path):
+    named, bare = (shapes_dataset(tmp_path / name, "yolo", train=4) for name in "ab")
+    (bare / "data.yaml").unlink()
+    with pytest.raises(YoloError, match="b: its classes are numbers"):
+        read_training_data([named, bare], "train")
+    write(bare / "classes.txt", "7\n8\n9")
+    assert len(read_training_data([named, bare], "train").class_names) == 6
+
+
+def test_frames_are_held_out_in_a_row(tmp_path):
+    for number in range(20):
+        write(picture(tmp_path / f"clip-{number:06}.png").with_suffix(".txt"), "0 .5 .5 .2 .2")
+    val = read_dataset(tmp_path).splits["val"]
+    assert [int(sample.image.stem[-6:]) for sample in val] == [0, 1, 2, 3]
+
+
+def test_labels_follow_a_list_that_has_gained_classes(cli, tmp_path):
+    shutil.copy(CAT, tmp_path / "a.jpg")
+    write(tmp_path / "classes.txt", "\n".join(["lynx", *VOC_CLASSES]))
+    assert cli("detect", ".", "--out", ".", "--format", "yolo").status == 0
+    assert yolov1.check(tmp_path).splits["train"].per_class["cat"] == 1
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,8 @@ class Dataset:
     """A COCO file's own category ids; empty for the other formats."""
     val_is_held_out: bool = False
     """It has no `val` of its own, and a fifth of `train` stands in."""
+    has_only_ids: bool = False
+    """Its classes are called by their numbers, for want of names."""
 
     def raise_on_errors(self) -> None:
         errors = [problem for problem in self.problems if problem.severity == "error"]

@@ -135,7 +135,14 @@ def load_splits(
     }
     categories = next((entry.categories for entry in entries.values()), None) or {}
     return Dataset(
-        Path(data), layout.format, class_names, splits, problems, categories, layout.val_is_held_out
+        Path(data),
+        layout.format,
+        class_names,
+        splits,
+        problems,
+        categories,
+        layout.val_is_held_out,
+        has_only_ids=layout.format == "yolo" and bool(class_names) and not layout.class_names,
     )
 
 
@@ -150,8 +157,8 @@ def _recognise(root: Path, skip_test: bool) -> Layout:
             layout.problems += unread_labels.of_bare_pictures(layout, root, files)
             layout.problems += unread_labels.in_coco_files(layout, root, files, skip_test)
             layout.problems += unread_labels.behind_model_labels(layout, root, files, skip_test)
-            if is_configured:
-                layout.problems += unread_labels.outside_the_config(layout, root, files, skip_test)
+            if is_configured or layout.format == "coco":
+                layout.problems += unread_labels.outside_the_splits(layout, root, files, skip_test)
             elif layout.format == "yolo":
                 layout.problems += _failures_of_config(problems)
             return layout

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -53,13 +52,16 @@ def split_entries(
         if per_home[home := _home(file, root)] == 1:
             lists[place] = split_of_export(name, home.relative_to(root)), file
     splits: dict[str, list[Entry]] = {name: [] for name, _ in lists}
+    listed = set[Path]()
     for name, file in lists:
-        if not (skip_test and split_name(name) == "test"):
-            own, index = entries_below(_home(file, root).parts)
+        own, index = entries_below(_home(file, root).parts)
+        if skip_test and split_name(name) == "test":  # only so that its pictures are not missed
+            listed.update(own[place].image for place in _read_quietly(file, index))
+        else:
             splits[name] += (own[place] for place in _read_list(file, index, problems))
-    listed = {entry.image for split in splits.values() for entry in split}
+    listed.update(entry.image for split in splits.values() for entry in split)
     unlisted = [entry.image for entry in entries if entry.label_file and entry.image not in listed]
-    if unlisted and not (skip_test and "test" in splits):
+    if unlisted:
         message = f"labelled, but in no split's list: left out ({len(unlisted)} such pictures)"
         problems.append(Problem("warning", unlisted[0], None, message))
     return splits
@@ -110,11 +112,10 @@ def _lists_by_contrast(
         return []
     index, lists = PathIndex([entry.image for entry in entries]), []
     places = defaultdict[str, set[int]](set)
-    for file in (file for file in near if file.stem in split_of):
-        with suppress(YoloError):
-            if named := _read_list(file, index, problems=[]):
-                lists.append((split_of[file.stem], file))
-                places[split_of[file.stem]].update(named)
+    for file in near:
+        if file.stem in split_of and (named := _read_quietly(file, index)):
+            lists.append((split_of[file.stem], file))
+            places[split_of[file.stem]].update(named)
     listed = len(set().union(*places.values()))
     if len(places) < 2 or listed < sum(bool(entry.label_file) for entry in entries) / 2:
         return []
@@ -136,6 +137,13 @@ def _named(lists: Sequence[Path]) -> Iterator[tuple[str, Path]]:
             yield name, file
         if file.stem != name and len(alike) > 1:
             yield file.stem, file
+
+
+def _read_quietly(file: Path, index: PathIndex) -> list[int]:
+    try:
+        return _read_list(file, index, problems=[])
+    except YoloError:
+        return []
 
 
 def _read_list(file: Path, index: PathIndex, problems: list[Problem]) -> list[int]:

@@ -16,6 +16,7 @@ from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Entry, FolderReader, Layout
 from yolov1.datasets.pairing import by_name
 from yolov1.datasets.samples import read_sample
+from yolov1.datasets.splits import split_of_folders
 from yolov1.datasets.yolo import read_unconfigured
 from yolov1.media.images import is_image
 
@@ -108,12 +109,15 @@ def _differ(entry: Entry, other: Entry) -> bool:
     )
 
 
-def outside_the_config(
+def outside_the_splits(
     layout: Layout, root: Path, files: Sequence[Path], skip_test: bool
 ) -> Iterator[Problem]:
-    """Such as a new batch that no split of `data.yaml` covers yet."""
-    if skip_test and "test" in layout.splits:  # its pictures are unknown
-        return
+    """Such as a new batch of YOLO labels that no `data.yaml` or COCO file covers yet."""
+    if skip_test:  # then only a folder's name tells which pictures are test's
+        tests = {f for f in files if split_of_folders(f.parts[len(root.parts) : -1]) == "test"}
+        if "test" in layout.splits and not tests:
+            return
+        files = [file for file in files if file not in tests]
     known = {file for entry in layout.entries for file in (entry.image, entry.label_file)}
     texts = {f.stem for f in files if f.suffix.lower() == ".txt" and f not in known}
     if outside := [f for f in files if f.stem in texts and is_image(f) and f not in known]:

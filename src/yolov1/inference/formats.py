@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from yolov1.core.arrays import Ints
 from yolov1.core.marks import MODEL_LABELLED
 from yolov1.core.terminal import printable
 from yolov1.inference.result import Result
@@ -41,10 +42,10 @@ def json_line(frame: Frame, found: Result) -> str:
     return json.dumps(record)
 
 
-def yolo_text(found: Result) -> str:
+def yolo_text(found: Result, listed_ids: Ints) -> str:
     lines = []
     for class_id, (x0, y0, x1, y1) in zip(
-        found.class_ids, found.xyxy / (found.size_px * 2), strict=True
+        listed_ids[found.class_ids], found.xyxy / (found.size_px * 2), strict=True
     ):
         lines.append(
             f"{class_id} {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n"

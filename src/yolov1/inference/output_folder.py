@@ -12,6 +12,8 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from yolov1.core.arrays import Ints
+from yolov1.core.classes import match_classes
 from yolov1.core.coco_results import coco_record, image_id_of
 from yolov1.core.errors import YoloError
 from yolov1.core.files import numbered, read_lines, write_file
@@ -52,7 +54,7 @@ class OutputFolder:
         self._separator = "\n"
         folder.mkdir(parents=True, exist_ok=True)
         if "yolo" in formats:
-            _write_classes(folder / "classes.txt", class_names)
+            self._listed_ids = _list_classes(folder / "classes.txt", class_names)
         if "coco" in formats:
             self._results = self._free_path(Path("results.json")).open("w", encoding="utf-8")
             self._results.write("[")
@@ -99,7 +101,7 @@ class OutputFolder:
         if "voc" in self._formats and self._is_free(labels := _ending(name, ".xml")):
             write_file(self._folder / labels, voc_xml(found, name))
         if "yolo" in self._formats and self._is_free(labels := _ending(name, ".txt")):
-            write_file(self._folder / labels, yolo_text(found))
+            write_file(self._folder / labels, yolo_text(found, self._listed_ids))
 
     def _write_still(self, frame: Frame, picture: Image.Image) -> Path:
         """Returns the name of the picture that the labels go with: the source, if it is here."""
@@ -178,9 +180,16 @@ def _ending(name: Path, ending: str) -> Path:
     return name.with_name(name.stem + ending)
 
 
-def _write_classes(path: Path, class_names: tuple[str, ...]) -> None:
+def _list_classes(path: Path, class_names: tuple[str, ...]) -> Ints:
+    """Each class's id in the list. One that is there already may have gained classes."""
     names = [printable(name) for name in class_names]
     if not path.exists():
         write_file(path, "".join(f"{name}\n" for name in names))
-    elif read_lines(path) != names:
-        raise YoloError(f"{path}: lists other classes than the model's; choose another folder")
+    listed = read_lines(path)
+    ids = np.arange(len(names)) if listed == names else match_classes(names, listed)
+    if (ids < 0).any():
+        raise YoloError(
+            f"{path}: lacks the model's class '{names[ids.argmin()]}'; "
+            "add it at the end, or choose another folder"
+        )
+    return ids

@@ -38,6 +38,7 @@ def read_training_data(paths: Sequence[PathLike], split: str) -> TrainingData:
         raise YoloError("training never reads the test split; choose another")
     _refuse_held_out_folders(paths)
     datasets, splits = zip(*(_read(path, split) for path in paths), strict=True)
+    _refuse_unnamed_among_named(datasets)
     class_names = merge_classes(*(dataset.class_names for dataset in datasets))
     train: list[Sample] = []
     val: list[Sample] = []
@@ -71,6 +72,17 @@ def _refuse_held_out_folders(paths: Sequence[PathLike]) -> None:
             raise YoloError(
                 f"{path}: is a '{split}' split, and would be trained on; "
                 "give the folder that holds all the splits"
+            )
+
+
+def _refuse_unnamed_among_named(datasets: Sequence[Dataset]) -> None:
+    """Class 0 of one may be the other's first class, or any other."""
+    has_names = any(not name.isdecimal() for dataset in datasets for name in dataset.class_names)
+    for dataset in datasets:
+        if has_names and dataset.has_only_ids:
+            raise YoloError(
+                f"{dataset.path}: its classes are numbers, and the other data's have names; "
+                "list its names in a classes.txt there"
             )
 
 

@@ -33,6 +33,8 @@ def open_run(
         raise YoloError(f"{folder}: this run is finished; to train on, start a new one with --init")
     if not is_run and any(walk_files(folder)):
         raise YoloError(f"{folder}: is not empty; choose another --out")
+    if resume and not is_run:  # no error: a job that may be restarted always passes --resume
+        say(f"warning: no run to resume, so one begins in {folder}; --out can name a stopped one")
     return folder, _remembered_settings(folder / RUN_SETTINGS, asked) if is_run else asked
 
 
