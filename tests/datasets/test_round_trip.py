@@ -10,7 +10,6 @@ import yolov1
 from tests.support import CAT, picture, shapes_dataset, voc_xml, write
 from yolov1 import YoloError
 from yolov1.core.classes import VOC_CLASSES
-from yolov1.datasets.reading import read_dataset
 from yolov1.training.data import read_training_data
 
 
@@ -74,11 +73,11 @@ def test_numbered_classes_do_not_join_named_ones(tmp_path):
     assert len(read_training_data([named, bare], "train").class_names) == 6
 
 
-def test_frames_are_held_out_in_a_row(tmp_path):
-    for number in range(20):
-        write(picture(tmp_path / f"clip-{number:06}.png").with_suffix(".txt"), "0 .5 .5 .2 .2")
-    val = read_dataset(tmp_path).splits["val"]
-    assert [int(sample.image.stem[-6:]) for sample in val] == [0, 1, 2, 3]
+def test_the_test_pictures_of_a_coco_set_are_no_new_batch(tmp_path):
+    shapes_dataset(tmp_path, "coco", train=9, val=2)
+    write(picture(tmp_path / "a.png").with_suffix(".txt"), "0 .5 .5 .2 .2")
+    write(tmp_path / "instances_test.json", "never opened")
+    assert not read_training_data([tmp_path], "train").problems
 
 
 def test_labels_follow_a_list_that_has_gained_classes(cli, tmp_path):

@@ -74,6 +74,13 @@ def test_logs_notes_and_folds_are_no_splits(tmp_path, lists):
     assert sizes(tmp_path) == {"train": 8, "val": 2}
 
 
+def test_a_subsets_list_and_a_test_that_is_val_add_no_picture(tmp_path):
+    shapes_dataset(tmp_path, images=5)
+    for name, lines in {"train": "123", "train_small": "1", "val": "45", "test": "45"}.items():
+        write(tmp_path / "splits" / f"{name}.txt", "\n".join(lines))
+    assert sizes(tmp_path) == {"train": 3, "val": 2, "test": 2}
+
+
 def test_folders_outrank_lists_of_unusual_names(tmp_path):
     shapes_dataset(tmp_path, "voc", **COUNTS)
     for split in ("train", "val"):

@@ -177,6 +177,11 @@ def test_heic_is_read_with_its_plugin(tmp_path):
     assert_looks_like(read_image(tmp_path / "a.HEIC").pixels, RGB)
 
 
+def test_a_value_for_no_data_is_black(tmp_path):
+    Image.fromarray(np.array([[-9999, 0.2]], np.float32)).save(tmp_path / "a.tif")
+    assert read_image(tmp_path / "a.tif").pixels[0, :, 0].tolist() == [0, 51]
+
+
 @pytest.mark.parametrize(("low", "high"), [(0, 1.01), (-3, 3), (-40, -5)])
 def test_floats_that_would_come_out_black_are_refused(tmp_path, low, high):
     Image.fromarray(np.linspace([low], high, 9, dtype=np.float32)).save(tmp_path / "a.tif")

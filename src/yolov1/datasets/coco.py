@@ -112,7 +112,7 @@ def _add_file(
     try:
         categories = {int(c["id"]): str(c["name"]).strip() for c in content["categories"]}
         objects = defaultdict(list)
-        for annotation in (annotations := _with_true_crowds(content.get("annotations") or [])):
+        for annotation in content.get("annotations") or []:
             objects[str(annotation["image_id"])].append(annotation)
         if len({str(image["id"]) for image in content["images"]}) < len(content["images"]):
             raise YoloError(f"{file}: two images have the same id")
@@ -131,12 +131,7 @@ def _add_file(
         raise YoloError(f"{file}: not COCO labels ({error})") from error
     for image_id in objects:
         layout.problems.append(Problem("warning", file, None, f"no image has the id {image_id}"))
-    if _has_many_crowds(annotations):
-        message = (
-            f"{sum(map(_is_crowd, annotations)):,} of {len(annotations):,} objects are crowds, "
-            "neither learned nor scored: if they are single objects, set their 'iscrowd' to 0"
-        )
-        layout.problems.append(Problem("warning", file, None, message))
+    layout.problems += _too_many_crowds(file, content.get("annotations") or [])
     # A file in training_data may list the pictures of training_data/test.
     is_settled = _split_in_name(file) or split not in (UNSPLIT, "train")
     groups = {} if is_settled else group_by_folder(entries, root)
@@ -156,21 +151,20 @@ def _class_names(content: dict[str, Any], categories: dict[int, str]) -> list[st
 
 
 def _is_crowd(annotation: dict[str, Any]) -> bool:
-    return annotation.get("iscrowd") in (1, "1")
-
-
-def _has_many_crowds(annotations: list[dict[str, Any]]) -> bool:
-    return sum(map(_is_crowd, annotations)) > _USUAL_CROWD_SHARE * len(annotations)
-
-
-def _with_true_crowds(annotations: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """CVAT, known by its attributes, marks every painted mask as a crowd."""
-    if not _has_many_crowds(annotations):
-        return annotations
-    return [
-        item | {"iscrowd": 0} if "occluded" in (item.get("attributes") or {}) else item
-        for item in annotations
-    ]
+    attributes = annotation.get("attributes")
+    is_from_cvat = isinstance(attributes, dict) and "occluded" in attributes
+    return annotation.get("iscrowd") in (1, "1") and not is_from_cvat
+
+
+def _too_many_crowds(file: Path, annotations: list[dict[str, Any]]) -> Iterator[Problem]:
+    crowds = sum(map(_is_crowd, annotations))
+    if crowds > _USUAL_CROWD_SHARE * len(annotations):
+        message = (
+            f"{crowds:,} of {len(annotations):,} objects are crowds, neither learned nor scored: "
+            "if they are single objects, set their 'iscrowd' to 0"
+        )
+        yield Problem("warning", file, None, message)
 
 
 def _subfolders(folder: Path) -> list[Path]:

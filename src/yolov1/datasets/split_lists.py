@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from yolov1.datasets.splits import (
 
 _AFTER_PICTURE = re.compile(r"\s+(-?[01]|\S+\.xml)$")  # a class's flag, or PaddleX's label file
 _LIST_DECORATION = re.compile(r"^autosplit_|_(list|split)$")
-_USUAL_OVERLAP = 1.1  # at the most; `check` names each such picture
+_USUAL_OVERLAP = 0.1  # at the most; `check` names each such picture
 
 
 def split_entries(
@@ -56,7 +57,8 @@ def split_entries(
     for name, file in lists:
         own, index = entries_below(_home(file, root).parts)
         if skip_test and split_name(name) == "test":  # only so that its pictures are not missed
-            listed.update(own[place].image for place in _read_quietly(file, index))
+            with suppress(YoloError):
+                listed.update(own[place].image for place in _read_list(file, index, problems=[]))
         else:
             splits[name] += (own[place] for place in _read_list(file, index, problems))
     listed.update(entry.image for split in splits.values() for entry in split)
@@ -64,7 +66,7 @@ def split_entries(
     if unlisted:
         message = f"labelled, but in no split's list: left out ({len(unlisted)} such pictures)"
         problems.append(Problem("warning", unlisted[0], None, message))
-    return splits
+    return {name: list(dict.fromkeys(split)) for name, split in splits.items()}
 
 
 def _home(file: Path, root: Path) -> Path:
@@ -112,15 +114,18 @@ def _lists_by_contrast(
         return []
     index, lists = PathIndex([entry.image for entry in entries]), []
     places = defaultdict[str, set[int]](set)
-    for file in near:
-        if file.stem in split_of and (named := _read_quietly(file, index)):
-            lists.append((split_of[file.stem], file))
-            places[split_of[file.stem]].update(named)
+    for file in (file for file in near if file.stem in split_of):
+        try:
+            if named := _read_list(file, index, problems=[]):
+                lists.append((split_of[file.stem], file))
+                places[split_of[file.stem]].update(named)
+        except YoloError as error:
+            problems.append(Problem.from_error("warning", file, f"{error}: not used as a list"))
     listed = len(set().union(*places.values()))
     if len(places) < 2 or listed < sum(bool(entry.label_file) for entry in entries) / 2:
         return []
-    if sum(len(places[name]) for name in ("train", "val", "test")) > _USUAL_OVERLAP * listed:
-        message = "overlaps other lists, as folds do: not used; write a train.txt and a val.txt"
+    if len(places["train"] & (places["val"] | places["test"])) > _USUAL_OVERLAP * listed:
+        message = "overlaps other lists, as folds do: not used; put one pair in the top folder"
         problems.append(Problem("warning", lists[0][1], None, message))
         return []
     return lists
@@ -137,13 +142,6 @@ def _named(lists: Sequence[Path]) -> Iterator[tuple[str, Path]]:
             yield name, file
         if file.stem != name and len(alike) > 1:
             yield file.stem, file
-
-
-def _read_quietly(file: Path, index: PathIndex) -> list[int]:
-    try:
-        return _read_list(file, index, problems=[])
-    except YoloError:
-        return []
 
 
 def _read_list(file: Path, index: PathIndex, problems: list[Problem]) -> list[int]:

@@ -20,7 +20,6 @@ _CONTENTS = "images|imgs?|labels|annotations|xmls?|data(set)?|set"
 _FOLDER_DECORATION = re.compile(rf"(?i)^({_CONTENTS})[_ -]|[_ -]?({_CONTENTS})$")  # test_images
 _ROBOFLOW_COPY = ".rf."  # between the original's name and an augmented copy's hash
 _MOST_COPIES = 20
-_FRAME = re.compile(r"-\d{6}$")  # as `detect` names them
 
 
 def split_name(name: str) -> str:
@@ -134,14 +133,11 @@ def _group_by_contrast(entries: list[Entry]) -> dict[str, list[Entry]]:
 def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
     """By a hash of the name, so that the format, the place and later additions hardly matter.
 
-    Copies of one picture stay together, unless they are so many that they only share a name. So do
-    a video's frames, a hundred in a row, since neighbours are nearly copies.
+    Copies of one picture stay together, unless they are so many that they only share a name.
     """
 
-    def rank(entry: Entry) -> tuple[bytes, str]:
-        stem = entry.image.stem
-        group = stem[:-2] if _FRAME.search(stem) else stem
-        return hashlib.sha256(group.encode(errors="replace")).digest(), stem
+    def rank(entry: Entry) -> bytes:
+        return hashlib.sha256(entry.image.stem.encode(errors="replace")).digest()
 
     count = max(round(len(entries) * _VALIDATION_SHARE), min(1, len(entries) - 1), 0)
     copies = defaultdict[str | Path, list[Path]](list)

@@ -115,7 +115,8 @@ def outside_the_splits(
     """Such as a new batch of YOLO labels that no `data.yaml` or COCO file covers yet."""
     if skip_test:  # then only a folder's name tells which pictures are test's
         tests = {f for f in files if split_of_folders(f.parts[len(root.parts) : -1]) == "test"}
-        if "test" in layout.splits and not tests:
+        has_test_file = any(file.suffix == ".json" and "test" in file.stem for file in files)
+        if ("test" in layout.splits or has_test_file) and not tests:
             return
         files = [file for file in files if file not in tests]
     known = {file for entry in layout.entries for file in (entry.image, entry.label_file)}

@@ -47,7 +47,7 @@ def fits_no_range(floats: NDArray[Any]) -> bool:
     """An overshoot of 1, z-scores or decibels would come out black. Noise around black may."""
     finite = floats[np.isfinite(floats)]
     low, high = finite.min(initial=0), finite.max(initial=0)
-    return bool(high < _NEARLY_BLACK and (high > 1 or low < -1))
+    return bool(1 < high < _NEARLY_BLACK or (low < -1 and high < _NEARLY_BLACK / 255))
 
 
 def with_deep_colour(image: ImageFile, path: Path) -> Image.Image:
