@@ -231,3 +231,15 @@ def test_a_turned_videos_pixels_keep_their_shape(detector, tmp_path):
         track.set_display_rotation(90)
         file.mux([*track.encode(av.VideoFrame.from_ndarray(RGB)), *track.encode()])
     assert next(detector.stream(tmp_path / "a.mp4"))[0].origin.pixel_aspect == 3 / 4
+
+
+def test_frames_take_further_labels_and_a_namesakes_frames_a_number(cli, tmp_path):
+    for card, pixels in (("a", RGB), ("b", PORTRAIT)):
+        (tmp_path / card).mkdir()
+        write_clip(tmp_path / card / "clip.mp4", [0], pixels)
+    for card, form in (("a", "yolo"), ("a", "voc"), ("b", "yolo")):
+        assert cli("detect", card, "--out", "out", "--format", form).status == 0
+    assert sorted(file.name for file in (tmp_path / "out").glob("clip*")) == [
+        *(f"clip-000000{suffix}" for suffix in (".jpg", ".txt", ".xml")),
+        *(f"clip-2-000000{suffix}" for suffix in (".jpg", ".txt")),
+    ]

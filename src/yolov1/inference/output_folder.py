@@ -20,7 +20,7 @@ from yolov1.core.files import numbered, read_lines, write_file
 from yolov1.core.terminal import printable
 from yolov1.inference.formats import voc_xml, yolo_text
 from yolov1.inference.result import Result
-from yolov1.media.drawing import save_picture
+from yolov1.media.drawing import encode_picture, save_picture
 from yolov1.media.frames import Frame
 from yolov1.media.images import is_image
 
@@ -63,8 +63,10 @@ class OutputFolder:
         if self._last_frame is None or frame.origin is not self._last_frame.origin:
             self._close_video()
             self._name = self._claim(frame.origin.name)
+            while self._is_taken_by_another_video(frame):
+                self._name = self._claim(frame.origin.name)
         self._last_frame = frame
-        name = self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
+        name = self._name_of(frame)
         own_name, drawn = name, drawn if "pictures" in self._formats else None
         # Labels pair with pictures by name. Under a new name, they need a picture of that name.
         needs_picture = self._writes_labels and (
@@ -76,7 +78,7 @@ class OutputFolder:
         if frame.index is not None:
             if drawn:
                 self._add_to_video(frame, drawn)
-            if needs_picture and (has_picture := self._is_free(name)):
+            if needs_picture and not self._holds(frame) and (has_picture := self._is_free(name)):
                 save_picture(Image.fromarray(frame.pixels), self._folder / name)
         elif drawn or needs_picture:
             name = self._write_still(frame, drawn or Image.fromarray(frame.pixels))
@@ -96,6 +98,23 @@ class OutputFolder:
             stack.callback(self._close_video)
             if self._results:
                 stack.enter_context(self._results).write("\n]\n")
+
+    def _name_of(self, frame: Frame) -> Path:
+        return self._name if frame.index is None else _ending(self._name, f"-{frame.index:06}.jpg")
+
+    def _holds(self, frame: Frame) -> bool:
+        """Whether an earlier job has saved this very frame."""
+        path = self._folder / self._name_of(frame)
+        return path.is_file() and path.read_bytes() == encode_picture(
+            Image.fromarray(frame.pixels), path
+        )
+
+    def _is_taken_by_another_video(self, frame: Frame) -> bool:
+        """Cameras give their files the same names."""
+        is_saved = frame.index is not None and self._writes_labels
+        return (
+            is_saved and (self._folder / self._name_of(frame)).exists() and not self._holds(frame)
+        )
 
     def _write_labels(self, name: Path, found: Result) -> None:
         if "voc" in self._formats and self._is_free(labels := _ending(name, ".xml")):

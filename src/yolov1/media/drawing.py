@@ -1,6 +1,7 @@
 """Boxes and labels on pictures."""
 
 import colorsys
+import io
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from yolov1.core.detections import Detections
 from yolov1.core.errors import YoloError
-from yolov1.core.files import replacing
+from yolov1.core.files import write_file
 from yolov1.core.marks import DRAWN_ON
 from yolov1.core.model_paths import ASSETS
 from yolov1.core.terminal import printable
@@ -127,6 +128,10 @@ def contact_sheet(
 
 
 def save_picture(picture: Image.Image, path: Path) -> None:
+    write_file(path, encode_picture(picture, path))
+
+
+def encode_picture(picture: Image.Image, path: Path) -> bytes:
     """In the format that the name's ending says."""
     image_format = Image.registered_extensions().get(path.suffix.lower())
     if image_format not in ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF"):
@@ -134,8 +139,8 @@ def save_picture(picture: Image.Image, path: Path) -> None:
     options: dict[str, Any] = {"quality": 90} if image_format == "JPEG" else {}
     if image_format == "PNG":
         options = {"compress_level": 3, "pnginfo": _png_comment(picture)}
-    with replacing(path, durable=False) as partial:
-        picture.save(partial, image_format, **options)
+    picture.save(file := io.BytesIO(), image_format, **options)
+    return file.getvalue()
 
 
 def _png_comment(picture: Image.Image) -> PngInfo:
