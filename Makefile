@@ -13,8 +13,9 @@ lint: .venv-dev/installed
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
 
+# The two processes share the cores, and many tests start Python, which needs PyTorch's bytecode.
 pytest: .venv-dev/installed
-	.venv-dev/bin/pytest --numprocesses=2 --dist=loadgroup
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= .venv-dev/bin/pytest --numprocesses=2 --dist=loadgroup
 
 .venv/installed: pyproject.toml .python-version
 	$(PYTHON) -m venv --clear .venv
