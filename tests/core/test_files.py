@@ -11,7 +11,7 @@ from tests.support import write
 from yolov1 import YoloError
 from yolov1.core import limits
 from yolov1.core.files import read_json, read_text, replacing, walk_files
-from yolov1.core.machine import map_in_threads, usable_cores
+from yolov1.core.machine import map_in_threads
 from yolov1.core.spec import ModelSpec
 from yolov1.core.terminal import printable, progress_bar
 
@@ -58,11 +58,12 @@ def test_walking_skips_system_files_and_survives_a_circle(tmp_path):
     assert list(walk_files(tmp_path)) == [tmp_path / "a" / "x.jpg"]
 
 
-def test_threads_keep_the_order_and_stay_near_the_consumer():
+def test_threads_keep_the_order_and_stay_near_the_consumer(monkeypatch):
+    monkeypatch.setattr("yolov1.core.machine.usable_cores", lambda: 2)
     source = iter(range(1000))
     results = map_in_threads(lambda n: n * n, source)
     assert [next(results) for _ in range(4)] == [0, 1, 4, 9]
-    assert next(source) < 2 * usable_cores() + 26
+    assert next(source) < 30
 
 
 def test_a_terminal_gets_no_control_characters():

@@ -92,12 +92,12 @@ def _is_coco(content: object) -> bool:
     return isinstance(content, dict) and "images" in content and "categories" in content
 
 
-def _split_in_name(file: Path) -> str:
+def split_in_name(file: Path) -> str:
     return split_among(map(split_of_folder, words_of(file.stem)))
 
 
 def _split_of(file: Path, root: Path) -> str:
-    return _split_in_name(file) or split_of_folders(file.parts[len(root.parts) : -1])
+    return split_in_name(file) or split_of_folders(file.parts[len(root.parts) : -1])
 
 
 def _add_file(
@@ -133,7 +133,7 @@ def _add_file(
         layout.problems.append(Problem("warning", file, None, f"no image has the id {image_id}"))
     layout.problems += _too_many_crowds(file, content.get("annotations") or [])
     # A file in training_data may list the pictures of training_data/test.
-    is_settled = _split_in_name(file) or split not in (UNSPLIT, "train")
+    is_settled = split_in_name(file) or split not in (UNSPLIT, "train")
     groups = {} if is_settled else group_by_folder(entries, root)
     for name, members in (groups or {split: entries}).items():
         layout.splits.setdefault(name or split, []).extend(members)

@@ -41,7 +41,8 @@ def split_entries(
         if len(by_folder) > 1 or not (lists := _lists_by_contrast(root, texts, entries, problems)):
             return by_folder
         # The YOLO reader has taken them for labels without pictures.
-        problems[:] = [p for p in problems if p.file not in {file for _, file in lists}]
+        list_files = {file for _, file in lists}
+        problems[:] = [problem for problem in problems if problem.file not in list_files]
 
     @cache
     def entries_below(home: tuple[str, ...]) -> tuple[list[Entry], PathIndex]:

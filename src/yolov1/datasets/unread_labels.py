@@ -11,7 +11,7 @@ from yolov1.core import limits
 from yolov1.core.errors import YoloError
 from yolov1.core.files import read_bytes
 from yolov1.core.marks import MODEL_LABELLED
-from yolov1.datasets.coco import labels_of, read_coco_folder
+from yolov1.datasets.coco import labels_of, read_coco_folder, split_in_name
 from yolov1.datasets.dataset import Problem
 from yolov1.datasets.layout import Entry, FolderReader, Layout
 from yolov1.datasets.pairing import by_name
@@ -115,7 +115,7 @@ def outside_the_splits(
     """Such as a new batch of YOLO labels that no `data.yaml` or COCO file covers yet."""
     if skip_test:  # then only a folder's name tells which pictures are test's
         tests = {f for f in files if split_of_folders(f.parts[len(root.parts) : -1]) == "test"}
-        has_test_file = any(file.suffix == ".json" and "test" in file.stem for file in files)
+        has_test_file = any(f.suffix == ".json" and split_in_name(f) == "test" for f in files)
         if ("test" in layout.splits or has_test_file) and not tests:
             return
         files = [file for file in files if file not in tests]

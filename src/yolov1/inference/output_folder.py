@@ -66,8 +66,7 @@ class OutputFolder:
             while self._is_taken_by_another_video(frame):
                 self._name = self._claim(frame.origin.name)
         self._last_frame = frame
-        name = self._name_of(frame)
-        own_name, drawn = name, drawn if "pictures" in self._formats else None
+        name, drawn = self._name_of(frame), drawn if "pictures" in self._formats else None
         # Labels pair with pictures by name. Under a new name, they need a picture of that name.
         needs_picture = self._writes_labels and (
             name != frame.origin.name
@@ -87,7 +86,7 @@ class OutputFolder:
             self._write_labels(name, found)
         if self._results:
             file_name = Path(frame.source if frame.index is None else name).as_posix()
-            image_id = self._free_id(own_name)
+            image_id = self._free_id(self._name_of(frame))
             for item in found:
                 record = coco_record(item, image_id, item.class_id, file_name)
                 self._results.write(self._separator + json.dumps(record))

@@ -193,9 +193,8 @@ def _from_array(array: NDArray[Any]) -> Pixels:
         array = array[..., None]
     if array.ndim == 3 and array.shape[2] not in (1, 3, 4) and array.shape[0] in (1, 3, 4):
         array = array.transpose(1, 2, 0)
-    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.size == 0:
-        raise YoloError(problem)
-    if array.dtype.kind not in "fiu":
+    is_shaped = array.ndim == 3 and array.shape[2] in (1, 3, 4) and array.size > 0
+    if not is_shaped or array.dtype.kind not in "fiu":
         raise YoloError(problem)
     if array.shape[0] * array.shape[1] > limits.IMAGE_PIXELS:
         raise YoloError(f"the array is past the limit of {limits.IMAGE_PIXELS:,} pixels")
